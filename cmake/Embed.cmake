@@ -1,0 +1,13 @@
+# Run by assay_embed at build time.
+cmake_minimum_required(VERSION 3.22)
+file(READ ${OUTPUT}.list files)
+string(STRIP "${files}" files)
+set(text "#include \"common/embedded.h\"\n\nconst struct embedded_file ${SYMBOL}[] = {\n")
+foreach(path IN LISTS files)
+  file(RELATIVE_PATH name ${BASE} ${path})
+  file(SIZE ${path} size)
+  file(READ ${path} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${hex}")
+  string(APPEND text "    {\"${name}\", \"${bytes}\", ${size}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${text}    {0},\n};\n")
