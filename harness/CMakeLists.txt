@@ -1,5 +1,7 @@
 assay_list(commands.inc cli/commands/*.c)
 assay_list(drivers.inc drivers/*.c)
+assay_list(services.inc services/*.c)
+assay_list(sources.inc inject/sources/*.c)
 
 assay_library(assay_harness assay_common $<TARGET_NAME_IF_EXISTS:assay_reports>)
 assay_program(mcp-assay SOURCES main.c LIBRARIES assay_harness)
