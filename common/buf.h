@@ -6,6 +6,7 @@
 #include "common/alloc.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct buf {
     char *data;
@@ -16,6 +17,8 @@ struct buf {
 };
 
 #define BUF_INIT(max) ((struct buf){.limit = (max)})
+/* For a result whose size follows from an input that is already in memory. */
+#define BUF_UNBOUNDED BUF_INIT(SIZE_MAX / 2)
 
 bool buf_append(struct buf *buf, const void *bytes, size_t length);
 bool buf_append_text(struct buf *buf, const char *text);

@@ -44,7 +44,8 @@ static bool append_lines(const char *text, size_t length, struct buf *out, struc
         while (end < length && text[end] != '\n' && text[end] != '\r')
             end++;
         if (memchr(text + start, '\0', end - start) || !text_is_utf8(text + start, end - start))
-            return fail(error, "line %zu is not UTF-8 or UTF-16 text; save the file as UTF-8", line);
+            return fail(error, "line %zu is not UTF-8 or UTF-16 text; save the file as UTF-8",
+                        line);
         if (!buf_append(out, text + start, end - start) ||
             (end < length && !buf_append_char(out, '\n')))
             return fail(error, "larger than the limit of %zu bytes", out->limit);

@@ -35,9 +35,9 @@ bool file_read(const char *path, struct buf *out, struct error *error)
 bool file_read_text(const char *path, struct buf *out, struct error *error)
 {
     struct buf bytes = BUF_INIT(out->limit);
-    bool ok = file_read(path, &bytes, error) &&
-              (text_decode(buf_text(&bytes), bytes.length, out, error) ||
-               fail_within(error, "%s", path));
+    bool ok =
+        file_read(path, &bytes, error) &&
+        (text_decode(buf_text(&bytes), bytes.length, out, error) || fail_within(error, "%s", path));
 
     buf_free(&bytes);
     return ok;

@@ -114,7 +114,7 @@ bool json_append_to(struct buf *out, const json_t *value, size_t flags)
 
 char *json_compact(const json_t *value)
 {
-    struct buf text = BUF_INIT(SIZE_MAX / 2);
+    struct buf text = BUF_UNBOUNDED;
 
     json_append_to(&text, value ? value : json_null(), JSON_COMPACT);
     return buf_take(&text);

@@ -9,7 +9,13 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 64, HELP_COLUMN = 26, HELP_WIDTH = 80, OPERAND = 1, FIRST_LONG = 256 };
+enum {
+    MAX_OPTIONS = 64,
+    HELP_COLUMN = 26,
+    HELP_WIDTH = 80,
+    OPERAND = 1,
+    FIRST_LONG = 256
+};
 
 /* The options of a command with its groups laid flat, in the forms that getopt_long takes. */
 struct table {

@@ -5,7 +5,11 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { MAX_SPANS = 16, MATCH_LIMIT = 1000000, HEAP_LIMIT_KIB = 16 * 1024 };
+enum {
+    MAX_SPANS = 16,
+    MATCH_LIMIT = 1000000,
+    HEAP_LIMIT_KIB = 16 * 1024
+};
 
 struct pattern {
     pcre2_code *code;

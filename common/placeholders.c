@@ -9,7 +9,7 @@
 static char *substitute(const char *text, const char *opener, placeholder_lookup *lookup,
                         void *context)
 {
-    struct buf out = BUF_INIT(SIZE_MAX / 2);
+    struct buf out = BUF_UNBOUNDED;
 
     for (const char *found; (found = strstr(text, opener));) {
         const char *start = found + strlen(opener);

@@ -14,7 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STANDARD_FDS = 3, MAX_FDS = STANDARD_FDS + 16 };
+enum {
+    STANDARD_FDS = 3,
+    MAX_FDS = STANDARD_FDS + 16
+};
 
 char *process_find(const char *name)
 {

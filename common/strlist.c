@@ -68,7 +68,7 @@ void strlist_split(struct strlist *list, const char *text, const char *separator
 
 char *strlist_join(const struct strlist *list, const char *separator)
 {
-    struct buf joined = BUF_INIT(SIZE_MAX / 2);
+    struct buf joined = BUF_UNBOUNDED;
 
     for (size_t i = 0; i < list->count; i++) {
         buf_append_text(&joined, i > 0 ? separator : "");

@@ -7,9 +7,6 @@
 #include <string.h>
 #include <utf8proc.h>
 
-/* For results whose size follows from an input that is already in memory. */
-#define UNBOUNDED BUF_INIT(SIZE_MAX / 2)
-
 bool text_equal(const char *left, const char *right)
 {
     return left && right && strcmp(left, right) == 0;
@@ -62,7 +59,7 @@ bool text_is_utf8(const char *bytes, size_t length)
 
 char *text_to_utf8(const char *bytes, size_t length)
 {
-    struct buf out = UNBOUNDED;
+    struct buf out = BUF_UNBOUNDED;
     size_t copied = 0;
 
     for (size_t at = 0; at < length;) {
@@ -90,7 +87,7 @@ static bool is_invisible(int32_t code)
 
 static char *escape(const char *text, bool keep_lines)
 {
-    struct buf out = UNBOUNDED;
+    struct buf out = BUF_UNBOUNDED;
     size_t length = strlen(text);
 
     for (size_t at = 0, used; at < length; at += used) {
@@ -137,7 +134,7 @@ char *text_shorten(const char *text, size_t limit)
 
 char *text_replace(const char *text, const char *old, const char *replacement)
 {
-    struct buf out = UNBOUNDED;
+    struct buf out = BUF_UNBOUNDED;
     const char *end = text + strlen(text);
     size_t old_length = strlen(old);
 

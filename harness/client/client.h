@@ -46,9 +46,9 @@ struct client_options {
 
 enum call_outcome {
     CALL_PENDING,
-    CALL_RESULT,    /* a result, which may have isError */
-    CALL_ERROR,     /* a JSON-RPC error */
-    CALL_REJECTED,  /* an HTTP reply with no JSON-RPC answer in it */
+    CALL_RESULT,   /* a result, which may have isError */
+    CALL_ERROR,    /* a JSON-RPC error */
+    CALL_REJECTED, /* an HTTP reply with no JSON-RPC answer in it */
     CALL_TIMEOUT,
     CALL_OVERSIZED, /* the reply passed CLIENT_MESSAGE_LIMIT */
     CALL_BROKEN,    /* the target ended or could not be reached, or the guard refused */

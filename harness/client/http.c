@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-enum { DEFAULT_TIMEOUT_MS = 30000, MAX_HEADERS = 256 };
+enum {
+    DEFAULT_TIMEOUT_MS = 30000,
+    MAX_HEADERS = 256
+};
 
 static size_t keep_body(char *bytes, size_t size, size_t count, void *response)
 {
