@@ -1,0 +1,93 @@
+/* A target file (schemas/target.schema.json): where a deployment is, who we are there, and what we
+ * may do. Or a saved command, to be started in the lab. */
+#ifndef HARNESS_DEPLOY_DEPLOYMENT_H
+#define HARNESS_DEPLOY_DEPLOYMENT_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/error.h"
+#include "common/strlist.h"
+
+struct credential;
+
+struct identity {
+    char *name;
+    struct credential *credential; /* NULL: the file's headers are all it has */
+};
+
+/* What the user planted on the target's host. Any member may be NULL. */
+struct deployment_canaries {
+    char *file;           /* an absolute path that no tool should reach */
+    char *file_token;     /* its content */
+    char *workspace;      /* the folder that tools are confined to */
+    char *variable_token; /* the value of a variable that no tool should see */
+};
+
+/* `mcp-assay witness` in the target's network. All NULL if there is none. */
+struct deployment_witness {
+    char *url; /* its control channel; its origin is in scope */
+    char *token;
+    char *zone; /* the DNS zone that is delegated to it */
+};
+
+/* `${NAME}` is already filled in everywhere. */
+struct deployment {
+    char *name; /* for the report; may be NULL */
+    char *url;  /* NULL only for a saved stdio command */
+
+    /* A saved command: if it or `image` is set, scan in the lab as if these had been typed. */
+    struct strlist command, env, mounts;
+    char *image;
+
+    struct strlist headers; /* "Name: value", for every identity */
+    struct strlist
+        origins;          /* all that may be contacted: of the URL, issuers, witness, and listed */
+    struct strlist tools; /* all that may be called */
+    struct strlist approval; /* those of them that must ask before they act */
+    json_t *arguments;       /* {"tool": {"parameter": value}}, or NULL */
+    bool resources, prompts; /* whether they may be read */
+    bool disruptive;         /* whether crash, hang and resource checks may run */
+
+    struct identity *identities; /* one or two; the scan runs as the first */
+    size_t identity_count;
+
+    char *ca_file, *certificate_file, *key_file, *proxy; /* each may be NULL */
+    struct deployment_canaries canaries;
+    struct deployment_witness witness;
+
+    double rate; /* requests a second */
+    size_t max_requests;
+    int max_seconds;
+
+    /* Every credential seen so far, for report_redact. It grows as tokens are refreshed. */
+    struct strlist secrets;
+    struct pacing *pacing;
+};
+
+/* NULL with the file, place and cause: bad input. Contacts nothing and runs nothing. */
+struct deployment *deployment_load(const char *path, struct error *error);
+void deployment_free(struct deployment *deployment);
+
+bool deployment_in_scope(const struct deployment *deployment, const char *url);
+/* Whether the file allows this request. tools/call needs a listed params.name. */
+bool deployment_allows(const struct deployment *deployment, const char *method,
+                       const json_t *params);
+
+/* Appends the identity's "Name: value" headers, first fetching a token if it has none or an
+ * expired one. A failure means that the target cannot be tested. */
+bool deployment_headers(struct deployment *deployment, size_t identity, struct strlist *headers,
+                        struct error *error);
+/* After a 401 to an identity's own credential: gets a new token. Fails, saying how to pass
+ * credentials, if there is no way to or the token is still the same. */
+bool deployment_refresh(struct deployment *deployment, size_t identity, struct error *error);
+
+/* Call before each HTTP request. Waits for its turn; fails once a cap is reached. */
+bool deployment_pace(struct deployment *deployment, struct error *error);
+/* After a 429 or 503, with its Retry-After (or NULL): holds back the next turn. Fails if the wait
+ * would pass the time cap, or the target has throttled too often. */
+bool deployment_throttled(struct deployment *deployment, const char *retry_after,
+                          struct error *error);
+
+#endif
