@@ -1,6 +1,7 @@
 #include "common/encoding.h"
 
 #include <curl/curl.h>
+#include <event2/http.h>
 #include <limits.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -81,4 +82,13 @@ char *percent_encode(const char *text)
 
     curl_free(escaped);
     return copy;
+}
+
+char *percent_decode(const char *text)
+{
+    char *decoded = evhttp_uridecode(text, 0, NULL);
+
+    if (!decoded)
+        abort();
+    return decoded;
 }

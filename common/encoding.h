@@ -16,5 +16,7 @@ NEVER_NULL char *base64url_encode(const void *bytes, size_t length);
 bool base64_decode(const char *text, size_t length, struct buf *out);
 /* Escapes all but the unreserved characters of RFC 3986. */
 NEVER_NULL char *percent_encode(const char *text);
+/* A malformed escape stays as it is, and %00 ends the text. */
+NEVER_NULL char *percent_decode(const char *text);
 
 #endif
