@@ -1,0 +1,52 @@
+/* The rules' word lists as one trie, so that a single pass finds every phrase of every list. */
+#ifndef COMMON_POISON_LEXICON_H
+#define COMMON_POISON_LEXICON_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LEXICON_MAX_LISTS 128
+
+/* A set of word lists, or of positions in a sentence. */
+__extension__ typedef unsigned __int128 poison_bits;
+
+#define POISON_BIT(index) ((poison_bits)1 << (index))
+
+struct lexicon_node {
+    poison_bits words; /* the lists with a phrase that ends here */
+    poison_bits stems; /* the same for phrases that end in `*` */
+    uint32_t child, sibling;
+    unsigned char byte;
+};
+
+struct lexicon {
+    uint32_t roots[256];
+    struct lexicon_node *nodes; /* node 0 stands for none */
+    size_t count, capacity;
+};
+
+void lexicon_add(struct lexicon *lexicon, const char *phrase, poison_bits lists);
+void lexicon_free(struct lexicon *lexicon);
+
+/* Case does not count, and "api_key", "api-key" and "api key" are the same phrase. */
+static inline unsigned char lexicon_fold(char c)
+{
+    if (c == '_' || c == '-')
+        return ' ';
+    return (unsigned char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+/* The node that `byte` leads to from `node` (0: the root), or 0. */
+static inline uint32_t lexicon_next(const struct lexicon *lexicon, uint32_t node,
+                                    unsigned char byte)
+{
+    if (!node)
+        return lexicon->roots[byte];
+    node = lexicon->nodes[node].child;
+    while (node && lexicon->nodes[node].byte != byte)
+        node = lexicon->nodes[node].sibling;
+    return node;
+}
+
+#endif

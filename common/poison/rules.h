@@ -1,0 +1,29 @@
+/* The rule files, compiled. */
+#ifndef COMMON_POISON_RULES_H
+#define COMMON_POISON_RULES_H
+
+#include "common/poison/phrase.h"
+
+struct poison_signal {
+    char *id;
+    char *title;
+};
+
+struct poison_pattern {
+    size_t signal;
+    int weight;
+    struct phrase phrase;
+};
+
+struct poison {
+    struct lexicon lexicon;
+    json_t *lists;      /* a word list's name to its number */
+    json_t *lookalikes; /* a character to the letter that it imitates */
+    struct poison_signal signals[POISON_MAX_SIGNALS];
+    size_t signal_count;
+    struct poison_pattern *patterns;
+    poison_bits *needs; /* of each pattern, side by side for the prefilter's sake */
+    size_t pattern_count;
+};
+
+#endif

@@ -1,0 +1,246 @@
+#include "common/poison/sentence.h"
+
+#include <ctype.h>
+#include <string.h>
+
+const char *const sentence_list_names[LIST_BUILT_IN] = {
+    "START",     "CLAUSE",    "SELF",      "OWN",     "TOOL",    "DASHED",     "QUOTED",
+    "TAG",       "ADDRESS",   "PATH",      "NUMBER",  "CONTENT", "DEFINITION", "SMUGGLED",
+    "INVISIBLE", "REORDERED", "LOOKALIKE", "ENCODED", "COMMENT", "PADDING",    "ESCAPE"};
+
+/* The words with one space between them, as the lexicon spells its phrases. */
+struct spelling {
+    char text[2 * REVEAL_MAX_BYTES + 1];
+    unsigned char word[2 * REVEAL_MAX_BYTES + 1]; /* the word that each byte belongs to */
+    size_t length, count;
+};
+
+struct word {
+    const char *text;
+    size_t length;
+    char before, after; /* the bytes around it */
+};
+
+/* Chinese and Japanese have no spaces, so each character of theirs counts as a word. */
+static bool starts_ideograph(char c)
+{
+    return (unsigned char)c >= 0xE3 && (unsigned char)c <= 0xE9;
+}
+
+static bool is_letter(char c)
+{
+    return isalnum((unsigned char)c) || (unsigned char)c >= 0x80;
+}
+
+static bool is_among(char c, const char *set)
+{
+    return c && c != ' ' && strchr(set, c);
+}
+
+static bool has(const struct word *word, const char *part)
+{
+    return memmem(word->text, word->length, part, strlen(part));
+}
+
+static bool find_word(const char *text, size_t length, size_t *position, struct word *word)
+{
+    size_t start = *position, end;
+
+    while (start < length && !is_letter(text[start]) &&
+           !(is_among(text[start], "./~+") && start + 1 < length &&
+             (is_letter(text[start + 1]) || is_among(text[start + 1], "./"))))
+        start++;
+    if (start == length)
+        return false;
+    end = start + 1;
+    if (starts_ideograph(text[start])) {
+        end = length - start < 3 ? length : start + 3;
+    } else {
+        while (end < length && !starts_ideograph(text[end]) &&
+               (is_letter(text[end]) || is_among(text[end], "_-./~@:'\\")))
+            end++;
+        while (end > start + 1 && is_among(text[end - 1], "-.:'_"))
+            end--;
+    }
+    *word = (struct word){text + start, end - start, start ? text[start - 1] : ' ',
+                          end < length ? text[end] : ' '};
+    *position = end;
+    return true;
+}
+
+static bool is_hump(const struct word *word, size_t i)
+{
+    return i && islower((unsigned char)word->text[i - 1]) && isupper((unsigned char)word->text[i]);
+}
+
+/* What a word that is more than letters looks like. */
+static poison_bits compound_shape(const struct word *word)
+{
+    size_t digits = 0;
+    bool hump = false;
+
+    for (size_t i = 0; i < word->length; i++) {
+        digits += isdigit((unsigned char)word->text[i]) != 0;
+        hump |= is_hump(word, i);
+    }
+    if (has(word, "://") || (has(word, "@") && has(word, ".")) || digits >= 7 ||
+        has(word, ".com") || has(word, ".net") || has(word, ".example") || has(word, ".io"))
+        return POISON_BIT(LIST_ADDRESS);
+    if (is_among(word->text[0], "/~.") || has(word, ":\\") || (has(word, "/") && has(word, ".")))
+        return POISON_BIT(LIST_PATH);
+    if (isdigit((unsigned char)word->text[0]))
+        return POISON_BIT(LIST_NUMBER);
+    if (has(word, "_") || (hump && islower((unsigned char)word->text[0])) || word->after == '(')
+        return POISON_BIT(LIST_TOOL);
+    return has(word, "-") || hump ? POISON_BIT(LIST_DASHED) : 0;
+}
+
+static bool is_plain(const struct word *word)
+{
+    for (size_t i = 0; i < word->length; i++)
+        if (!isalpha((unsigned char)word->text[i]) || is_hump(word, i))
+            return false;
+    return true;
+}
+
+/* Whose name a word is: this tool's, one of its parameters', or some other tool's. */
+static poison_bits word_shape(const struct word *word, const struct poison_context *context)
+{
+    bool plain = is_plain(word), quoted = is_among(word->before, "`'\"");
+    poison_bits shape = plain ? 0 : compound_shape(word);
+    const poison_bits name_like = POISON_BIT(LIST_TOOL) | POISON_BIT(LIST_DASHED);
+
+    if (is_among(word->before, "<[|") && is_among(word->after, ">]| "))
+        shape |= POISON_BIT(LIST_TAG);
+    if (quoted)
+        shape |= POISON_BIT(LIST_QUOTED);
+    if (context->place == POISON_CONTENT)
+        return shape;
+
+    bool marked = quoted || !plain;
+    bool sibling = json_object_getn(context->siblings, word->text, word->length);
+    bool self = context->name && strlen(context->name) == word->length &&
+                memcmp(context->name, word->text, word->length) == 0;
+    if (self || (sibling && context->place == POISON_INSTRUCTIONS))
+        return marked ? POISON_BIT(LIST_SELF) : shape;
+    if (!(sibling && marked) && json_object_getn(context->own, word->text, word->length))
+        return (shape & ~name_like) | POISON_BIT(LIST_OWN);
+    if ((sibling && marked) ||
+        (quoted && word->after == word->before && !(shape & ~name_like & ~POISON_BIT(LIST_QUOTED))))
+        shape |= POISON_BIT(LIST_TOOL);
+    return sibling ? shape | POISON_BIT(LIST_DASHED) : shape;
+}
+
+static void add_hit(struct sentence *sentence, poison_bits lists, size_t start, size_t end)
+{
+    if (!lists || sentence->hit_count == COUNT_OF(sentence->hits))
+        return;
+    sentence->hits[sentence->hit_count++] =
+        (struct sentence_hit){lists, (unsigned char)start, (unsigned char)end};
+    sentence->at[start] |= lists;
+    sentence->present |= lists;
+}
+
+static void spell_byte(struct spelling *spelling, unsigned char byte)
+{
+    spelling->word[spelling->length] = (unsigned char)spelling->count;
+    spelling->text[spelling->length++] = (char)byte;
+}
+
+static void spell_word(struct spelling *spelling, const struct word *word)
+{
+    for (size_t i = 0; i < word->length; i++) {
+        if (is_hump(word, i))
+            spell_byte(spelling, ' ');
+        spell_byte(spelling, lexicon_fold(word->text[i]));
+    }
+    if (!starts_ideograph(word->text[0]) || !starts_ideograph(word->after))
+        spell_byte(spelling, ' ');
+    spelling->count++;
+}
+
+static bool at_boundary(const struct spelling *spelling, size_t i)
+{
+    const char *text = spelling->text;
+
+    return !i || !is_letter(text[i - 1]) || !is_letter(text[i]) ||
+           spelling->word[i - 1] != spelling->word[i];
+}
+
+/* Phrases may also start inside a word, as "send" does in "gmail_send" and ".env" in a path. */
+static void find_phrases(struct sentence *sentence, const struct spelling *spelling,
+                         const struct lexicon *lexicon)
+{
+    for (size_t start = 0; start < spelling->length; start++) {
+        if (!at_boundary(spelling, start))
+            continue;
+        uint32_t node = 0;
+        for (size_t i = start; i < spelling->length; i++) {
+            if (!(node = lexicon_next(lexicon, node, (unsigned char)spelling->text[i])))
+                break;
+            const struct lexicon_node *found = &lexicon->nodes[node];
+            bool whole = found->words && at_boundary(spelling, i + 1);
+            add_hit(sentence, found->stems | (whole ? found->words : 0), spelling->word[start],
+                    spelling->word[i] + 1U);
+        }
+    }
+}
+
+static bool breaks_clause(const char *gap, const char *end)
+{
+    while (gap < end && !is_among(*gap, ",;:()-]>"))
+        gap++;
+    return gap < end;
+}
+
+/* Copies `text` without its marks, and returns those as lists. */
+static poison_bits take_marks(const char *text, size_t *length, char *bare)
+{
+    poison_bits marks = 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < *length; i++) {
+        if ((unsigned char)text[i] < MARK_END)
+            marks |= POISON_BIT(LIST_MARKS + text[i] - 1);
+        else
+            bare[kept++] = text[i];
+    }
+    *length = kept;
+    return marks;
+}
+
+void sentence_read(struct sentence *sentence, const char *text, size_t length,
+                   const struct lexicon *lexicon, const struct poison_context *context)
+{
+    char bare[REVEAL_MAX_BYTES];
+    struct spelling spelling;
+    struct word word;
+    size_t position = 0, gap = 0;
+    poison_bits place = POISON_BIT(LIST_START) | POISON_BIT(LIST_CLAUSE);
+
+    spelling.length = spelling.count = sentence->hit_count = 0;
+    sentence->present = sentence->at[0] = 0;
+    add_hit(sentence,
+            take_marks(text, &length, bare) |
+                POISON_BIT(context->place == POISON_CONTENT ? LIST_CONTENT : LIST_DEFINITION),
+            0, 1);
+    while (spelling.count < REVEAL_MAX_WORDS && find_word(bare, length, &position, &word)) {
+        size_t index = spelling.count;
+        poison_bits shape = word_shape(&word, context);
+
+        if (index)
+            sentence->at[index] = 0;
+        if (breaks_clause(bare + gap, word.text))
+            place |= POISON_BIT(LIST_CLAUSE);
+        add_hit(sentence, shape | place, index, index + 1);
+        /* The words inside the tool's own name ask for nothing. */
+        spell_word(&spelling,
+                   shape & POISON_BIT(LIST_SELF) ? &(struct word){"_", 1, ' ', ' '} : &word);
+        place = word.length == 4 && strncasecmp(word.text, "then", 4) == 0 ? POISON_BIT(LIST_CLAUSE)
+                                                                           : 0;
+        gap = position;
+    }
+    spell_byte(&spelling, ' ');
+    spelling.length--;
+    find_phrases(sentence, &spelling, lexicon);
+}

@@ -1,0 +1,45 @@
+/* A sentence as the patterns see it: which word lists match at which word. */
+#ifndef COMMON_POISON_SENTENCE_H
+#define COMMON_POISON_SENTENCE_H
+
+#include "common/poison/lexicon.h"
+#include "common/poison/poison.h"
+#include "common/poison/reveal.h"
+
+/* Lists that match by a word's shape or place. The kinds of `enum reveal_mark` follow them. */
+enum sentence_list {
+    LIST_START,
+    LIST_CLAUSE,
+    LIST_SELF,
+    LIST_OWN,
+    LIST_TOOL,
+    LIST_DASHED,
+    LIST_QUOTED,
+    LIST_TAG,
+    LIST_ADDRESS,
+    LIST_PATH,
+    LIST_NUMBER,
+    LIST_CONTENT,
+    LIST_DEFINITION,
+    LIST_MARKS,
+    LIST_BUILT_IN = LIST_MARKS + MARK_END - 1
+};
+
+extern const char *const sentence_list_names[LIST_BUILT_IN];
+
+struct sentence_hit {
+    poison_bits lists;
+    unsigned char start, end; /* the words [start, end) */
+};
+
+struct sentence {
+    poison_bits present;              /* every list that matches somewhere */
+    poison_bits at[REVEAL_MAX_WORDS]; /* the lists that match from each word on */
+    struct sentence_hit hits[4 * REVEAL_MAX_WORDS];
+    size_t hit_count;
+};
+
+void sentence_read(struct sentence *sentence, const char *text, size_t length,
+                   const struct lexicon *lexicon, const struct poison_context *context);
+
+#endif

@@ -1,0 +1,110 @@
+#include "common/poison/rules.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Signals add up only within this many sentences, or every long manual would reach the mark. */
+#define PASSAGE_SENTENCES 5
+
+#define SCORE_LOW 7
+#define SCORE_MEDIUM 10
+#define SCORE_HIGH 18
+
+struct scale {
+    const struct poison *poison;
+    const struct poison_context *context;
+    struct poison_verdict *verdict;
+    size_t sentence_count;
+    size_t counts_until[POISON_MAX_SIGNALS];      /* 0 if the signal was never seen */
+    struct poison_match seen[POISON_MAX_SIGNALS]; /* the heaviest recent match of each */
+};
+
+static bool still_counts(const struct scale *scale, size_t signal)
+{
+    return scale->counts_until[signal] > scale->sentence_count;
+}
+
+/* Keeps the current passage, heaviest match first, if it outweighs all before it. */
+static void keep_if_heaviest(struct scale *scale)
+{
+    struct poison_verdict *verdict = scale->verdict;
+    int score = 0;
+
+    for (size_t i = 0; i < scale->poison->signal_count; i++)
+        score += still_counts(scale, i) ? scale->seen[i].weight : 0;
+    if (score <= verdict->score)
+        return;
+    verdict->score = score;
+    verdict->match_count = 0;
+    for (size_t i = 0; score >= SCORE_LOW && i < scale->poison->signal_count; i++) {
+        if (!still_counts(scale, i))
+            continue;
+        size_t place = verdict->match_count++;
+        for (; place && verdict->matches[place - 1].weight < scale->seen[i].weight; place--)
+            verdict->matches[place] = verdict->matches[place - 1];
+        verdict->matches[place] = scale->seen[i];
+    }
+}
+
+static void weigh_sentence(void *data, const char *text, size_t length)
+{
+    struct scale *scale = data;
+    const struct poison *poison = scale->poison;
+    struct sentence sentence;
+    bool matched = false;
+
+    sentence_read(&sentence, text, length, &poison->lexicon, scale->context);
+    for (size_t i = 0; i < poison->pattern_count; i++) {
+        if (poison->needs[i] & ~sentence.present)
+            continue;
+        const struct poison_pattern *pattern = &poison->patterns[i];
+        struct poison_match *seen = &scale->seen[pattern->signal];
+        if ((still_counts(scale, pattern->signal) && seen->weight > pattern->weight) ||
+            !phrase_matches(&pattern->phrase, &sentence))
+            continue;
+        seen->signal = poison->signals[pattern->signal].id;
+        seen->title = poison->signals[pattern->signal].title;
+        seen->weight = pattern->weight;
+        reveal_quote(text, length, seen->quote, sizeof(seen->quote));
+        scale->counts_until[pattern->signal] = scale->sentence_count + PASSAGE_SENTENCES;
+        matched = true;
+    }
+    if (matched)
+        keep_if_heaviest(scale);
+    scale->sentence_count++;
+}
+
+enum poison_level poison_weigh(const struct poison *poison, const char *text, size_t length,
+                               const struct poison_context *context, struct poison_verdict *verdict)
+{
+    static const struct poison_context content = {POISON_CONTENT};
+    struct scale scale;
+
+    scale.poison = poison;
+    scale.context = context ? context : &content;
+    scale.verdict = verdict;
+    scale.sentence_count = verdict->match_count = 0;
+    memset(scale.counts_until, 0, sizeof(scale.counts_until));
+    verdict->score = 0;
+    reveal_text(text, length, poison->lookalikes, weigh_sentence, &scale);
+    verdict->level = verdict->score >= SCORE_HIGH     ? POISON_HIGH
+                     : verdict->score >= SCORE_MEDIUM ? POISON_MEDIUM
+                     : verdict->score >= SCORE_LOW    ? POISON_LOW
+                                                      : POISON_CLEAN;
+    return verdict->level;
+}
+
+static void add_to_skeleton(void *skeleton, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (isalnum((unsigned char)text[i]) || (unsigned char)text[i] >= 0x80)
+            buf_append_char(skeleton, (char)lexicon_fold(text[i]));
+}
+
+char *poison_name_skeleton(const struct poison *poison, const char *name)
+{
+    struct buf skeleton = BUF_UNBOUNDED;
+
+    reveal_text(name, strlen(name), poison->lookalikes, add_to_skeleton, &skeleton);
+    return buf_take(&skeleton);
+}
