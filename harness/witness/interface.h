@@ -1,0 +1,11 @@
+/* Puts the test hosts' addresses on the loopback interface of the lab's network. */
+#ifndef HARNESS_WITNESS_INTERFACE_H
+#define HARNESS_WITNESS_INTERFACE_H
+
+#include "harness/witness/hosts.h"
+
+/* Fills in hosts->addresses. On a kernel without IPv6 those hosts stay absent. Refuses a network in
+ * which the outside host's address already leads somewhere. */
+bool interface_add_hosts(struct hosts *hosts, struct error *error);
+
+#endif
