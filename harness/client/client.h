@@ -155,8 +155,8 @@ size_t client_pending(const struct client *client);
 bool call_succeeded(const struct call *call);
 /* The JSON-RPC error code, or 0. */
 int call_error_code(const struct call *call);
-/* Every string of the reply, a line each, with base64 `blob` and `data` also decoded; else the raw
- * bytes or the problem. It holds no NUL and lives as long as the call. */
+/* Every string and integer of the reply, a line each, with base64 `blob` and `data` also decoded;
+ * else the raw bytes or the problem. It holds no NUL and lives as long as the call. */
 const char *call_text(struct call *call);
 /* One short line on how the call ended, for a reason or an error. Lives as long as the call. */
 const char *call_summary(struct call *call);
