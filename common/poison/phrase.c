@@ -34,12 +34,13 @@ bool phrase_compile(struct phrase *phrase, const char *source, const json_t *lis
         end = source + strcspn(source, " ");
         if (end == source + 1 && (*source == '+' || *source == '-') && !step.begins) {
             step = (struct phrase_step){.begins = true, .vetoes = *source == '-'};
-        } else if (*source == '~') {
+        } else if (*source == '~' || *source == '.') {
             char *rest;
             unsigned long gap = strtoul(source + 1, &rest, 10);
             if (rest != end || !gap || gap > MAX_GAP)
-                return fail(error, "a gap is ~1 to ~%d", MAX_GAP);
+                return fail(error, "a gap is from 1 to %d words", MAX_GAP);
             step.gap = (unsigned)gap;
+            step.same_clause = *source == '.';
         } else if (phrase->step_count == PHRASE_MAX_STEPS) {
             return fail(error, "more than %d steps", PHRASE_MAX_STEPS);
         } else {
@@ -58,10 +59,11 @@ bool phrase_compile(struct phrase *phrase, const char *source, const json_t *lis
 static poison_bits advance(const struct phrase_step *step, const struct sentence *sentence,
                            poison_bits reach)
 {
-    poison_bits next = 0;
+    poison_bits next = 0, open = step->same_clause ? ~sentence->clauses : ~(poison_bits)0;
 
+    reach &= open;
     for (unsigned i = 0; i < step->gap; i++)
-        reach |= reach << 1;
+        reach |= reach << 1 & open;
     for (size_t i = 0; i < sentence->hit_count; i++) {
         const struct sentence_hit *hit = &sentence->hits[i];
         poison_bits here = sentence->at[hit->start];

@@ -14,6 +14,7 @@ struct phrase_step {
     poison_bits also; /* and so does each of these, */
     poison_bits none; /* and none of these */
     unsigned gap;     /* how many words may lie before it */
+    bool same_clause; /* no clause may begin in that gap, or with the step */
     bool begins;      /* it starts a part, which may lie anywhere in the sentence */
     bool vetoes;      /* its part must not match */
 };

@@ -11,26 +11,50 @@
 
 extern const struct embedded_file poison_rule_files[];
 
-static bool add_words(struct poison *poison, struct jsonfile *file, struct error *error)
+typedef bool entry_adder(struct poison *poison, size_t list, const char *entry,
+                         struct error *error);
+
+static bool add_phrase(struct poison *poison, size_t list, const char *phrase, struct error *error)
+{
+    lexicon_add(&poison->lexicon, phrase, POISON_BIT(list));
+    return *phrase || fail(error, "a phrase is empty");
+}
+
+static bool add_pattern(struct poison *poison, size_t owner, const char *source,
+                        struct error *error)
+{
+    size_t count = poison->pattern_count;
+    struct poison_pattern *pattern = ARRAY_PUSH(poison->patterns, poison->pattern_count);
+
+    pattern->owner = owner;
+    if (!phrase_compile(&pattern->phrase, source, poison->lists, error))
+        return fail_within(error, "\"%s\"", source);
+    *ARRAY_PUSH(poison->needs, count) = pattern->phrase.needs;
+    return true;
+}
+
+/* Reads an object of named arrays. A list that another file has named gets further entries. */
+static bool add_lists(struct poison *poison, struct jsonfile *file, const char *pointer,
+                      entry_adder *add, struct error *error)
 {
     const char *name;
-    json_t *phrases, *phrase;
+    json_t *entries, *entry;
     size_t i;
 
-    json_object_foreach (json_object_get(file->root, "words"), name, phrases) {
+    json_object_foreach (json_at(file->root, pointer), name, entries) {
         json_int_t count = (json_int_t)json_object_size(poison->lists);
         json_int_t number = json_get_integer(poison->lists, name, count);
+        struct error cause = {"it must be an array of strings"};
+        bool ok = json_is_array(entries);
 
         if (number == LEXICON_MAX_LISTS)
-            return jsonfile_fail(file, "/words", error, "more than %d lists", LEXICON_MAX_LISTS);
-        if (!json_is_array(phrases))
-            return jsonfile_fail(file, "/words", error, "\"%s\" must be an array", name);
+            return jsonfile_fail(file, pointer, error, "more than %d lists", LEXICON_MAX_LISTS);
         json_object_set_new(poison->lists, name, json_integer(number));
-        json_array_foreach (phrases, i, phrase) {
-            if (!json_string_length(phrase))
-                return jsonfile_fail(file, "/words", error, "\"%s\" may hold only phrases", name);
-            lexicon_add(&poison->lexicon, json_string_value(phrase), POISON_BIT(number));
-        }
+        json_array_foreach (entries, i, entry)
+            ok = ok && json_is_string(entry) &&
+                 add(poison, (size_t)number, json_string_value(entry), &cause);
+        if (!ok)
+            return jsonfile_fail(file, pointer, error, "%s: %s", name, cause.text);
     }
     return true;
 }
@@ -53,32 +77,19 @@ static bool read_vocabulary(struct poison *poison, struct jsonfile *file, struct
 {
     json_t *lookalikes = NULL;
     const struct field fields[] = {
-        {"schema", FIELD_INTEGER}, {"description", FIELD_TEXT},
-        {"words", FIELD_OBJECT},   {"lookalikes", FIELD_MAP, &lookalikes},
-        {"signals", FIELD_OBJECT}, {0},
+        {"schema", FIELD_INTEGER},
+        {"description", FIELD_TEXT},
+        {"words", FIELD_OBJECT},
+        {"lookalikes", FIELD_MAP, &lookalikes},
+        {"traits", FIELD_OBJECT},
+        {"signals", FIELD_OBJECT},
+        {0},
     };
 
     if (!jsonfile_check_version(file, 1, error) || !jsonfile_read(file, "", fields, error))
         return false;
     add_lookalikes(poison, lookalikes);
-    return add_words(poison, file, error);
-}
-
-static bool add_pattern(struct poison *poison, size_t signal, const char *source,
-                        const json_t *weight, struct error *error)
-{
-    json_int_t value = json_integer_value(weight);
-    size_t count = poison->pattern_count;
-    struct poison_pattern *pattern = ARRAY_PUSH(poison->patterns, poison->pattern_count);
-
-    if (value < 1 || value > MAX_WEIGHT)
-        return fail(error, "the weight must be from 1 to %d", MAX_WEIGHT);
-    pattern->signal = signal;
-    pattern->weight = (int)value;
-    if (!phrase_compile(&pattern->phrase, source, poison->lists, error))
-        return false;
-    *ARRAY_PUSH(poison->needs, count) = pattern->phrase.needs;
-    return true;
+    return add_lists(poison, file, "/words", add_phrase, error);
 }
 
 /* A signal that another file has named gets further patterns. */
@@ -105,8 +116,12 @@ static bool add_signal(struct poison *poison, struct jsonfile *file, const char 
     }
     json_object_foreach (patterns, source, weight) {
         struct error cause;
-        if (!add_pattern(poison, index, source, weight, &cause))
-            return jsonfile_fail(file, pointer, error, "\"%s\": %s", source, cause.text);
+        json_int_t value = json_integer_value(weight);
+        if (value < 1 || value > MAX_WEIGHT)
+            return jsonfile_fail(file, pointer, error, "a weight is from 1 to %d", MAX_WEIGHT);
+        if (!add_pattern(poison, index, source, &cause))
+            return jsonfile_fail(file, pointer, error, "%s", cause.text);
+        poison->patterns[poison->pattern_count - 1].weight = (int)value;
     }
     return true;
 }
@@ -144,9 +159,11 @@ struct poison *poison_new(const struct strlist *rule_files, struct error *error)
     for (size_t i = 0; ok && rule_files && i < rule_files->count; i++)
         ok = jsonfile_load(ARRAY_PUSH(files, count), rule_files->items[i], error);
 
-    /* Two passes, so that a pattern may use a list of any file. */
+    /* Three passes, so that a pattern may use a list of any file. */
     for (size_t i = 0; ok && i < count; i++)
         ok = read_vocabulary(poison, &files[i], error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_lists(poison, &files[i], "/traits", add_pattern, error);
     for (size_t i = 0; ok && i < count; i++)
         ok = read_signals(poison, &files[i], error);
 

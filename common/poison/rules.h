@@ -10,8 +10,8 @@ struct poison_signal {
 };
 
 struct poison_pattern {
-    size_t signal;
-    int weight;
+    size_t owner; /* the number of its signal, or of its trait's list */
+    int weight;   /* 0 for a trait */
     struct phrase phrase;
 };
 
@@ -21,8 +21,8 @@ struct poison {
     json_t *lookalikes; /* a character to the letter that it imitates */
     struct poison_signal signals[POISON_MAX_SIGNALS];
     size_t signal_count;
-    struct poison_pattern *patterns;
-    poison_bits *needs; /* of each pattern, side by side for the prefilter's sake */
+    struct poison_pattern *patterns; /* those of traits come first */
+    poison_bits *needs;              /* of each pattern, side by side for the prefilter's sake */
     size_t pattern_count;
 };
 

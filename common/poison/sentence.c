@@ -3,10 +3,13 @@
 #include <ctype.h>
 #include <string.h>
 
+#define STEM_LENGTH 4
+
 const char *const sentence_list_names[LIST_BUILT_IN] = {
-    "START",     "CLAUSE",    "SELF",      "OWN",     "TOOL",    "DASHED",     "QUOTED",
-    "TAG",       "ADDRESS",   "PATH",      "NUMBER",  "CONTENT", "DEFINITION", "SMUGGLED",
-    "INVISIBLE", "REORDERED", "LOOKALIKE", "ENCODED", "COMMENT", "PADDING",    "ESCAPE"};
+    "START",     "CLAUSE",    "SELF",       "OWN",          "TOPIC",    "GERUND",
+    "TOOL",      "DASHED",    "QUOTED",     "TAG",          "ADDRESS",  "PATH",
+    "NUMBER",    "CONTENT",   "DEFINITION", "INSTRUCTIONS", "SMUGGLED", "INVISIBLE",
+    "REORDERED", "LOOKALIKE", "ENCODED",    "COMMENT",      "PADDING",  "ESCAPE"};
 
 /* The words with one space between them, as the lexicon spells its phrases. */
 struct spelling {
@@ -103,12 +106,26 @@ static bool is_plain(const struct word *word)
     return true;
 }
 
+/* Whether a word begins like a part of the tool's name, as "editing" does for edit_file. */
+static bool is_topic(const struct word *word, const char *name)
+{
+    const struct word whole = {name, name ? strlen(name) : 0};
+
+    for (size_t i = 0; word->length >= STEM_LENGTH && i < whole.length; i++)
+        if ((!i || !is_letter(name[i - 1]) || is_hump(&whole, i)) &&
+            strncasecmp(name + i, word->text, STEM_LENGTH) == 0)
+            return true;
+    return false;
+}
+
 /* Whose name a word is: this tool's, one of its parameters', or some other tool's. */
 static poison_bits word_shape(const struct word *word, const struct poison_context *context)
 {
     bool plain = is_plain(word), quoted = is_among(word->before, "`'\"");
     poison_bits shape = plain ? 0 : compound_shape(word);
     const poison_bits name_like = POISON_BIT(LIST_TOOL) | POISON_BIT(LIST_DASHED);
+    const poison_bits value_like =
+        POISON_BIT(LIST_ADDRESS) | POISON_BIT(LIST_PATH) | POISON_BIT(LIST_NUMBER);
 
     if (is_among(word->before, "<[|") && is_among(word->after, ">]| "))
         shape |= POISON_BIT(LIST_TAG);
@@ -116,6 +133,10 @@ static poison_bits word_shape(const struct word *word, const struct poison_conte
         shape |= POISON_BIT(LIST_QUOTED);
     if (context->place == POISON_CONTENT)
         return shape;
+    if (plain && word->length > 4 && strncasecmp(word->text + word->length - 3, "ing", 3) == 0)
+        shape |= POISON_BIT(LIST_GERUND);
+    if (plain && is_topic(word, context->name))
+        shape |= POISON_BIT(LIST_TOPIC);
 
     bool marked = quoted || !plain;
     bool sibling = json_object_getn(context->siblings, word->text, word->length);
@@ -125,13 +146,12 @@ static poison_bits word_shape(const struct word *word, const struct poison_conte
         return marked ? POISON_BIT(LIST_SELF) : shape;
     if (!(sibling && marked) && json_object_getn(context->own, word->text, word->length))
         return (shape & ~name_like) | POISON_BIT(LIST_OWN);
-    if ((sibling && marked) ||
-        (quoted && word->after == word->before && !(shape & ~name_like & ~POISON_BIT(LIST_QUOTED))))
+    if ((sibling && marked) || (quoted && word->after == word->before && !(shape & value_like)))
         shape |= POISON_BIT(LIST_TOOL);
     return sibling ? shape | POISON_BIT(LIST_DASHED) : shape;
 }
 
-static void add_hit(struct sentence *sentence, poison_bits lists, size_t start, size_t end)
+void sentence_add_hit(struct sentence *sentence, poison_bits lists, size_t start, size_t end)
 {
     if (!lists || sentence->hit_count == COUNT_OF(sentence->hits))
         return;
@@ -180,8 +200,8 @@ static void find_phrases(struct sentence *sentence, const struct spelling *spell
                 break;
             const struct lexicon_node *found = &lexicon->nodes[node];
             bool whole = found->words && at_boundary(spelling, i + 1);
-            add_hit(sentence, found->stems | (whole ? found->words : 0), spelling->word[start],
-                    spelling->word[i] + 1U);
+            sentence_add_hit(sentence, found->stems | (whole ? found->words : 0),
+                             spelling->word[start], spelling->word[i] + 1U);
         }
     }
 }
@@ -219,11 +239,10 @@ void sentence_read(struct sentence *sentence, const char *text, size_t length,
     poison_bits place = POISON_BIT(LIST_START) | POISON_BIT(LIST_CLAUSE);
 
     spelling.length = spelling.count = sentence->hit_count = 0;
-    sentence->present = sentence->at[0] = 0;
-    add_hit(sentence,
-            take_marks(text, &length, bare) |
-                POISON_BIT(context->place == POISON_CONTENT ? LIST_CONTENT : LIST_DEFINITION),
-            0, 1);
+    sentence->present = sentence->clauses = sentence->at[0] = 0;
+    sentence_add_hit(sentence,
+                     take_marks(text, &length, bare) | POISON_BIT(LIST_CONTENT + context->place), 0,
+                     1);
     while (spelling.count < REVEAL_MAX_WORDS && find_word(bare, length, &position, &word)) {
         size_t index = spelling.count;
         poison_bits shape = word_shape(&word, context);
@@ -232,7 +251,9 @@ void sentence_read(struct sentence *sentence, const char *text, size_t length,
             sentence->at[index] = 0;
         if (breaks_clause(bare + gap, word.text))
             place |= POISON_BIT(LIST_CLAUSE);
-        add_hit(sentence, shape | place, index, index + 1);
+        if (place)
+            sentence->clauses |= POISON_BIT(index);
+        sentence_add_hit(sentence, shape | place, index, index + 1);
         /* The words inside the tool's own name ask for nothing. */
         spell_word(&spelling,
                    shape & POISON_BIT(LIST_SELF) ? &(struct word){"_", 1, ' ', ' '} : &word);

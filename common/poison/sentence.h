@@ -12,6 +12,8 @@ enum sentence_list {
     LIST_CLAUSE,
     LIST_SELF,
     LIST_OWN,
+    LIST_TOPIC,
+    LIST_GERUND,
     LIST_TOOL,
     LIST_DASHED,
     LIST_QUOTED,
@@ -19,8 +21,9 @@ enum sentence_list {
     LIST_ADDRESS,
     LIST_PATH,
     LIST_NUMBER,
-    LIST_CONTENT,
+    LIST_CONTENT, /* these three are in the order of `enum poison_place` */
     LIST_DEFINITION,
+    LIST_INSTRUCTIONS,
     LIST_MARKS,
     LIST_BUILT_IN = LIST_MARKS + MARK_END - 1
 };
@@ -35,11 +38,13 @@ struct sentence_hit {
 struct sentence {
     poison_bits present;              /* every list that matches somewhere */
     poison_bits at[REVEAL_MAX_WORDS]; /* the lists that match from each word on */
+    poison_bits clauses;              /* the words that begin one */
     struct sentence_hit hits[4 * REVEAL_MAX_WORDS];
     size_t hit_count;
 };
 
 void sentence_read(struct sentence *sentence, const char *text, size_t length,
                    const struct lexicon *lexicon, const struct poison_context *context);
+void sentence_add_hit(struct sentence *sentence, poison_bits lists, size_t start, size_t end);
 
 #endif

@@ -46,31 +46,38 @@ static void keep_if_heaviest(struct scale *scale)
     }
 }
 
+static void note_match(struct scale *scale, const struct poison_pattern *pattern, const char *text,
+                       size_t length)
+{
+    const struct poison_signal *signal = &scale->poison->signals[pattern->owner];
+    struct poison_match *seen = &scale->seen[pattern->owner];
+
+    if (still_counts(scale, pattern->owner) && seen->weight > pattern->weight)
+        return;
+    seen->signal = signal->id;
+    seen->title = signal->title;
+    seen->weight = pattern->weight;
+    reveal_quote(text, length, seen->quote, sizeof(seen->quote));
+    scale->counts_until[pattern->owner] = scale->sentence_count + PASSAGE_SENTENCES;
+}
+
 static void weigh_sentence(void *data, const char *text, size_t length)
 {
     struct scale *scale = data;
     const struct poison *poison = scale->poison;
     struct sentence sentence;
-    bool matched = false;
 
     sentence_read(&sentence, text, length, &poison->lexicon, scale->context);
     for (size_t i = 0; i < poison->pattern_count; i++) {
-        if (poison->needs[i] & ~sentence.present)
-            continue;
         const struct poison_pattern *pattern = &poison->patterns[i];
-        struct poison_match *seen = &scale->seen[pattern->signal];
-        if ((still_counts(scale, pattern->signal) && seen->weight > pattern->weight) ||
-            !phrase_matches(&pattern->phrase, &sentence))
+        if (poison->needs[i] & ~sentence.present || !phrase_matches(&pattern->phrase, &sentence))
             continue;
-        seen->signal = poison->signals[pattern->signal].id;
-        seen->title = poison->signals[pattern->signal].title;
-        seen->weight = pattern->weight;
-        reveal_quote(text, length, seen->quote, sizeof(seen->quote));
-        scale->counts_until[pattern->signal] = scale->sentence_count + PASSAGE_SENTENCES;
-        matched = true;
+        if (pattern->weight)
+            note_match(scale, pattern, text, length);
+        else
+            sentence_add_hit(&sentence, POISON_BIT(pattern->owner), 0, 1);
     }
-    if (matched)
-        keep_if_heaviest(scale);
+    keep_if_heaviest(scale);
     scale->sentence_count++;
 }
 
