@@ -1,5 +1,6 @@
 /* JSON files that people write: a BOM, UTF-16, CRLF, comments and trailing commas all read like a
- * clean file, a duplicate key is refused, and every error names the file, the line and the cause. */
+ * clean file, a duplicate key is refused, and every error names the file, the line and the cause.
+ */
 #ifndef COMMON_JSONFILE_H
 #define COMMON_JSONFILE_H
 

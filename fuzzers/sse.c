@@ -4,7 +4,9 @@
 
 #include <string.h>
 
-enum { LIMIT = 96 };
+enum {
+    LIMIT = 96
+};
 
 static void record(void *log, const char *type, const char *data, size_t length)
 {

@@ -4,7 +4,9 @@
 
 #include <string.h>
 
-enum { LIMIT = 48 };
+enum {
+    LIMIT = 48
+};
 
 static void record(void *log, const char *line, size_t length)
 {

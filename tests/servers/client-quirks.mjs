@@ -36,7 +36,9 @@ const tools = {
       : {
           resultType: 'input_required',
           requestState: 'kept',
-          inputRequests: { form: { method: 'elicitation/create', params: { requestedSchema: {} } } },
+          inputRequests: {
+            form: { method: 'elicitation/create', params: { requestedSchema: {} } },
+          },
         },
   ),
   headers: tool(mirrored, (_, { request }) => JSON.stringify(request.headers)),

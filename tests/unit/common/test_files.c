@@ -30,7 +30,8 @@ static void files_read_as_people_save_them(void **state)
     expect_json(BYTES("\xef\xbb\xbf[1,\r\n2]"), "[1,2]");
     expect_json(BYTES("\xff\xfe[\0\"\0\xe9\0\"\0]\0"), "[\"é\"]");
     expect_json(BYTES("\0[\0]"), "[]");
-    expect_json(BYTES("// a\r{\"a\": \"//,]\", /* } */ \"b\": [1,],}"), "{\"a\":\"//,]\",\"b\":[1]}");
+    expect_json(BYTES("// a\r{\"a\": \"//,]\", /* } */ \"b\": [1,],}"),
+                "{\"a\":\"//,]\",\"b\":[1]}");
 }
 
 static void errors_name_the_place_and_quote_no_value(void **state)
@@ -54,10 +55,11 @@ static void fields_are_checked_where_they_stand(void **state)
         {"/a~1b/4", "f.json:7: /a~1b/4/port: must be a whole number"},
     };
 
-    assert_true(jsonfile_parse(&file, "f.json",
-                               BYTES("{\"schema\": 2, \"a/b\": [\n{\"port\": 7},\n{\n\"port\": 10},\n"
-                                     "{\"prot\": 1},\n{},\n{\"port\": \"1\"}]}"),
-                               &error));
+    assert_true(
+        jsonfile_parse(&file, "f.json",
+                       BYTES("{\"schema\": 2, \"a/b\": [\n{\"port\": 7},\n{\n\"port\": 10},\n"
+                             "{\"prot\": 1},\n{},\n{\"port\": \"1\"}]}"),
+                       &error));
     assert_ok(jsonfile_read(&file, "/a~1b/0", fields, &error), error);
     assert_int_equal(port, 7);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

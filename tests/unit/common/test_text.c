@@ -7,8 +7,8 @@
 #include "common/process.h"
 #include "common/text.h"
 
-static const char *const awkward[] = {"a",  " ",  "'",    "\"",   "$x",       "`",  "\\",
-                                      "\n", "\r", "\x1b", "\xff", "\xe2\x80", "é",  "\u202e",
+static const char *const awkward[] = {"a",  " ",  "'",    "\"",   "$x",       "`", "\\",
+                                      "\n", "\r", "\x1b", "\xff", "\xe2\x80", "é", "\u202e",
                                       "*",  ";",  "?=",   "\x7f", "=?base64?"};
 
 static void a_buffer_refuses_what_does_not_fit(void **state)

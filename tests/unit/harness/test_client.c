@@ -151,7 +151,8 @@ static void headers_mirror_the_body(void **state)
     assert_ok(client_list(client, LIST_TOOLS, &listing, &error), error);
     json_decref(listing.items);
     expect_text("headers", "{}", "\"mcp-name\":\"headers\"");
-    expect_text("headers", "{'region': 'a\\r\\nb'}", "\"mcp-param-region\":\"=?base64?YQ0KYg==?=\"");
+    expect_text("headers", "{'region': 'a\\r\\nb'}",
+                "\"mcp-param-region\":\"=?base64?YQ0KYg==?=\"");
     expect_outcome("exit", 0, CALL_BROKEN);
 }
 
