@@ -78,7 +78,10 @@ bool json_array_has_text(const json_t *array, const char *text)
 
 json_t *json_text(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+
+    json_t *string = json_string(text);
 
     if (!string) {
         char *valid = text_to_utf8(text, strlen(text));
