@@ -1,4 +1,5 @@
 /* A report as findings.json, and back. */
+#include "common/file.h"
 #include "common/jsonfile.h"
 #include "common/schema/schema.h"
 #include "reports/assets.h"
@@ -128,4 +129,24 @@ struct report *report_load(const char *path, struct error *error)
     }
     jsonfile_free(&file);
     return report;
+}
+
+struct report *report_load_all(const struct strlist *paths, struct error *error)
+{
+    struct report *merged = report_new_empty();
+
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *given = paths->items[i];
+        char *path = xasprintf("%s%s", given, file_is_folder(given) ? "/findings.json" : "");
+        struct report *report = report_load(path, error);
+
+        free(path);
+        if (!report) {
+            report_free(merged);
+            return NULL;
+        }
+        report_merge(merged, report);
+        report_free(report);
+    }
+    return merged;
 }

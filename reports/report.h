@@ -9,6 +9,7 @@
 #define REPORTS_REPORT_H
 
 #include "common/error.h"
+#include "common/strlist.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -134,5 +135,7 @@ json_t *report_to_json(const struct report *report);
 /* NULL, and the place and cause in `error`, if `document` is no findings file. */
 struct report *report_from_json(json_t *document, struct error *error);
 struct report *report_load(const char *path, struct error *error);
+/* Merges findings files, or the folders that hold them. */
+struct report *report_load_all(const struct strlist *paths, struct error *error);
 
 #endif

@@ -26,6 +26,16 @@ char *set_listing(const json_t *set, size_t limit)
     return buf_take(&listing);
 }
 
+char *gap_listing(const json_t *gap, size_t limit)
+{
+    const json_t *places = json_object_get(gap, "places");
+    char *names = set_listing(places ? places : json_object_get(gap, "checks"), limit);
+    char *line = xasprintf("%s%s%s", names, *names ? ": " : "", row_text(gap, "reason"));
+
+    free(names);
+    return line;
+}
+
 double fuzzing_coverage(const json_t *row)
 {
     size_t lines = row_number(row, "lines");

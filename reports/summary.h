@@ -45,6 +45,8 @@ size_t summary_baseline_count(const struct summary *summary, const char *status)
 const char *plural(size_t count);
 /* Up to `limit` names of a set, joined by commas, and how many more. The caller frees it. */
 NEVER_NULL char *set_listing(const json_t *set, size_t limit);
+/* A gap in one line: up to `limit` of its places, or else checks, and the reason. */
+NEVER_NULL char *gap_listing(const json_t *gap, size_t limit);
 /* Of a row of "fuzzing", in percent. */
 double fuzzing_coverage(const json_t *row);
 

@@ -130,6 +130,12 @@ static bool write_file(const char *folder, const char *name, format_writer *writ
     return written;
 }
 
+bool gate_save(const char *folder, const struct summary *summary, struct error *error)
+{
+    return write_file(folder, "findings.json", json_write, summary, error) &&
+           write_file(folder, "report.html", page_write, summary, error);
+}
+
 static void print_summary(const struct summary *summary, const char *folder)
 {
     struct buf text = BUF_UNBOUNDED;
@@ -160,8 +166,7 @@ int gate_finish(const struct gate *gate, struct report *report)
     report_free(report);
 
     int exit_code = summary.exit_code;
-    bool written = write_file(gate->output, "findings.json", json_write, &summary, &error) &&
-                   write_file(gate->output, "report.html", page_write, &summary, &error);
+    bool written = gate_save(gate->output, &summary, &error);
 
     print_summary(&summary, written ? gate->output : NULL);
     summary_free(&summary);

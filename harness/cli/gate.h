@@ -12,7 +12,7 @@
 #define HARNESS_CLI_GATE_H
 
 #include "common/options.h"
-#include "reports/report.h"
+#include "reports/summary.h"
 
 struct gate {
     const char *output;     /* -o */
@@ -42,8 +42,10 @@ bool gate_prepare(struct gate *gate, const struct command_line *line, int *exit_
 bool gate_selects(const struct gate *gate, const char *class_name);
 /* Gives the report the policy and baseline that the options name. */
 void gate_apply(const struct gate *gate, struct report *report);
-/* Writes findings.json and report.html, prints the summary, frees the report, and gives the exit
- * code. The report's errors go to stderr. */
+/* Writes findings.json and report.html into a folder, each whole or not at all. */
+bool gate_save(const char *folder, const struct summary *summary, struct error *error);
+/* Saves the report, prints its summary, frees it, and gives the exit code. Its errors go to
+ * stderr. */
 int gate_finish(const struct gate *gate, struct report *report);
 void gate_free(struct gate *gate);
 

@@ -161,14 +161,11 @@ static void write_gaps(const struct terminal *terminal)
             break;
         }
 
-        const json_t *places = json_object_get(gap, "places");
-        char *names = set_listing(places ? places : json_object_get(gap, "checks"), 2);
-        char *line = xasprintf("%s%s%s", names, *names ? ": " : "", row_text(gap, "reason"));
+        char *line = gap_listing(gap, 2);
 
         buf_append_text(terminal->out, shown == 1 ? "\nNot tested:\n  " : "  ");
         write_wrapped(terminal, 2, "", line);
         free(line);
-        free(names);
     }
 }
 
