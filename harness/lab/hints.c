@@ -1,0 +1,80 @@
+#include "harness/lab/hints.h"
+
+#include "common/pattern.h"
+#include "common/text.h"
+
+#include <string.h>
+
+#define MAX_VARIABLES 4
+
+/* A line that misses something, and in it a name in capitals that is no error code. */
+#define COMPLAINT                                                                                  \
+    "(?i)requir|missing|not (?:set|found|defined|provided|configured)|unset|must be|please |"      \
+    "provide|environment|env var|KeyError|\\bno\\b|\\bset\\b"
+#define VARIABLE "(?<![\\w/$.-])(?!ERR_|MODULE_NOT|NODE_MODULE)[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\\w/])"
+
+static const struct {
+    const char *sign;
+    const char *hint;
+} signs[] = {
+    {"Cannot find (?:module|package)|No module named|can't open file|ENOENT|No such file",
+     "The lab shows only the system, the working folder and the command's own package. "
+     "Show anything else that it needs with --mount PATH."},
+    {"EROFS|Read-only file system|readonly database",
+     "Its own files are read-only in the lab. Point it at {workspace} or /tmp for what it writes."},
+};
+
+static bool is_given(const struct strlist *env, const char *name)
+{
+    for (size_t i = 0; i < env->count; i++) {
+        if (text_starts_with(env->items[i], name) && env->items[i][strlen(name)] == '=')
+            return true;
+    }
+    return false;
+}
+
+static void find_variables(const char *text, const struct strlist *env, struct strlist *names)
+{
+    struct pattern *complaint = pattern_must_compile(COMPLAINT, 0);
+    struct pattern *variable = pattern_must_compile(VARIABLE, 0);
+    struct strlist lines = {0};
+
+    strlist_split(&lines, text, "\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *line = lines.items[i];
+        size_t length = pattern_matches(complaint, line) ? strlen(line) : 0;
+        struct span found = {0};
+        while (names->count < MAX_VARIABLES &&
+               pattern_search(variable, line, length, found.start + found.length, &found, 1) ==
+                   PATTERN_MATCH) {
+            char *name = xstrndup(line + found.start, found.length);
+            if (!is_given(env, name))
+                strlist_add_unique(names, name);
+            free(name);
+        }
+    }
+    strlist_free(&lines);
+    pattern_free(complaint);
+    pattern_free(variable);
+}
+
+void hints_find(const char *text, size_t length, const struct strlist *env, struct strlist *hints)
+{
+    char *clean = text_to_utf8(text, length);
+    struct strlist names = {0};
+
+    find_variables(clean, env, &names);
+    for (size_t i = 0; i < names.count; i++)
+        strlist_addf(hints,
+                     "It seems to need the variable %s. The lab passes none of yours: add "
+                     "--env %s=x (a made-up value will do, since no real service is reached).",
+                     names.items[i], names.items[i]);
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        struct pattern *sign = pattern_must_compile(signs[i].sign, 0);
+        if (pattern_matches(sign, clean))
+            strlist_add(hints, signs[i].hint);
+        pattern_free(sign);
+    }
+    strlist_free(&names);
+    free(clean);
+}
