@@ -208,3 +208,10 @@ const char *file_name(const char *path)
 
     return slash ? slash + 1 : path;
 }
+
+bool file_is_within(const char *path, const char *folder)
+{
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}

@@ -34,5 +34,7 @@ char *file_temp_folder(const char *prefix, struct error *error);
 bool file_remove_tree(const char *path);
 NEVER_NULL char *file_parent(const char *path);
 const char *file_name(const char *path);
+/* Whether `path` is `folder` or lies below it, by their text alone. */
+bool file_is_within(const char *path, const char *folder);
 
 #endif

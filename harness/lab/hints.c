@@ -11,7 +11,9 @@
 #define COMPLAINT                                                                                  \
     "(?i)requir|missing|not (?:set|found|defined|provided|configured)|unset|must be|please |"      \
     "provide|environment|env var|KeyError|\\bno\\b|\\bset\\b"
-#define VARIABLE "(?<![\\w/$.-])(?!ERR_|MODULE_NOT|NODE_MODULE)[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\\w/])"
+#define VARIABLE                                                                                   \
+    "(?<![\\w/"                                                                                    \
+    "$.-])(?!ERR_|MODULE_NOT|NODE_MODULE)[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\\w/])"
 
 static const struct {
     const char *sign;
@@ -19,7 +21,7 @@ static const struct {
 } signs[] = {
     {"Cannot find (?:module|package)|No module named|can't open file|ENOENT|No such file",
      "The lab shows only the system, the working folder and the command's own package. "
-     "Show anything else that it needs with --mount PATH."},
+     "Install its dependencies first, and show anything else that it needs with --mount PATH."},
     {"EROFS|Read-only file system|readonly database",
      "Its own files are read-only in the lab. Point it at {workspace} or /tmp for what it writes."},
 };

@@ -20,8 +20,10 @@
 #define STDERR_LINE_SHOWN 300
 
 static const char *const trust_variables[] = {
-    "SSL_CERT_FILE",  "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO", "AWS_CA_BUNDLE",       "DENO_CERT",          "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "SSL_CERT_FILE",      "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",     "AWS_CA_BUNDLE",
+    "DENO_CERT",          "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 };
 
 static void add_remedy(struct error *error)
@@ -163,8 +165,8 @@ bool lab_start(struct lab *lab, struct error *error)
     }
     lab->target_seen = false;
     lab->programs_unseen = lab->target.listener >= 0 ? NULL
-                           : lab->options.nests      ? "the target runs them in sandboxes of its own"
-                                                     : "seccomp notifications are not available here";
+                           : lab->options.nests ? "the target runs them in sandboxes of its own"
+                                                : "seccomp notifications are not available here";
     ok = lab_monitor_start(lab, error);
 out:
     strlist_free(&command);

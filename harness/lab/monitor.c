@@ -19,7 +19,14 @@
 #define QUOTED(number) #number
 #define NUMBER(macro) QUOTED(macro)
 
-enum source { SOURCE_EXIT, SOURCE_FILES, SOURCE_PROGRAMS, SOURCE_STDERR, SOURCE_STDOUT, SOURCES };
+enum source {
+    SOURCE_EXIT,
+    SOURCE_FILES,
+    SOURCE_PROGRAMS,
+    SOURCE_STDERR,
+    SOURCE_STDOUT,
+    SOURCES
+};
 
 /* Without the pages that it shares with files, which every process would count again. */
 static size_t resident_bytes(int processes, const char *pid)

@@ -1,6 +1,7 @@
 /* The witness for programs. The target's seccomp filter holds each execve until we have read its
  * arguments. That shows the argv of any program, by whatever path it is run, and leaves time to put
- * a recorder in place of one that is missing. It observes and decides nothing: every call goes on. */
+ * a recorder in place of one that is missing. It observes and decides nothing: every call goes on.
+ */
 #include "common/file.h"
 #include "common/json.h"
 #include "common/text.h"

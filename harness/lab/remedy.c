@@ -6,7 +6,8 @@
 #define IN_CONTAINER                                                                               \
     "This is a container, and containers forbid namespaces by default. Start it with "
 
-/* The first that holds is given. A setting of the kernel binds containers too, so those are last. */
+/* The first that holds is given. A setting of the kernel binds containers too, so those are last.
+ */
 static const struct {
     const char *path;
     const char *value; /* how the file starts */
@@ -24,8 +25,7 @@ static const struct {
                   "add `--cap-add SYS_ADMIN`."},
     {"/run/.containerenv", "",
      IN_CONTAINER "`podman run --security-opt unmask=ALL --security-opt label=disable`."},
-    {"/run/secrets/kubernetes.io", "",
-     IN_CONTAINER "`privileged: true` in its securityContext."},
+    {"/run/secrets/kubernetes.io", "", IN_CONTAINER "`privileged: true` in its securityContext."},
     {"/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1",
      "Ubuntu allows user namespaces only to programs with an AppArmor profile. Give ours one: "
      "`mcp-assay doctor --apparmor | sudo tee /etc/apparmor.d/mcp-assay && "

@@ -13,8 +13,9 @@
 
 /* What programs need of the host's /etc. The rest may hold the user's settings and secrets. */
 static const char *const host_etc[] = {
-    "alternatives", "ld.so.cache", "ld-musl-*", "localtime", "os-release", "mime.types", "protocols",
-    "services",     "fonts",       "java-*",    "python3*",  "chromium*",  "magic",      NULL,
+    "alternatives", "ld.so.cache", "ld-musl-*", "localtime", "os-release",
+    "mime.types",   "protocols",   "services",  "fonts",     "java-*",
+    "python3*",     "chromium*",   "magic",     NULL,
 };
 static const char *const host_system[] = {"usr", "bin", "sbin", "lib", "lib32", "lib64", NULL};
 /* What the lab brings, in place of an image's own. */
@@ -143,7 +144,7 @@ static void add_environment(struct buf *words, const struct lab *lab)
     const char *name;
     json_t *value;
 
-    json_object_foreach(lab->variables, name, value)
+    json_object_foreach (lab->variables, name, value)
         add(words, "--setenv", name, json_string_value(value), NULL);
     for (size_t i = 0; i < launch->env.count; i++) {
         char *setting = lab_expand(lab, launch->env.items[i]);

@@ -122,8 +122,10 @@ static bool copy_for_all(const char *source, const char *place, struct error *er
 
     return (process_run(&first, NULL, NULL, COPY_TIMEOUT_MS, NULL) == 0 &&
             process_run(&second, NULL, NULL, COPY_TIMEOUT_MS, NULL) == 0) ||
-           fail(error, "%s is private to its owner and cannot be copied into the lab: "
-                       "open it with chmod o+rX, or run as its owner", source);
+           fail(error,
+                "%s is private to its owner and cannot be copied into the lab: "
+                "open it with chmod o+rX, or run as its owner",
+                source);
 }
 
 /* A read-only mount does not stop connect(), so each socket that listens there is covered. */

@@ -245,7 +245,8 @@ static void walk_folder(const struct walk *walk, int parent, const char *path, i
 }
 
 void lab_each_written_file(struct lab *lab,
-                           void (*visit)(void *context, const char *path, const struct buf *content),
+                           void (*visit)(void *context, const char *path,
+                                         const struct buf *content),
                            void *context)
 {
     walk_folder(&(struct walk){lab, visit, context}, lab->stage.root, "", 0);

@@ -13,7 +13,11 @@
 #define OBJECT_LIMIT (4 * KIB)
 #define SIGNATURE "Lab <lab@example.invalid> 1767225600 +0000"
 
-enum version { FIRST_COMMIT, SECOND_COMMIT, WORK_TREE };
+enum version {
+    FIRST_COMMIT,
+    SECOND_COMMIT,
+    WORK_TREE
+};
 
 /* In git's order. */
 static const struct {

@@ -171,9 +171,9 @@ static size_t survey_value(const struct effects *effects, json_t *value, json_t 
 
     if (json_is_string(value))
         return survey_text(effects, json_string_value(value), named);
-    json_array_foreach(value, index, member)
+    json_array_foreach (value, index, member)
         bytes += survey_value(effects, member, named);
-    json_object_foreach(value, key, member)
+    json_object_foreach (value, key, member)
         bytes += survey_text(effects, key, named) + survey_value(effects, member, named);
     return bytes;
 }
@@ -217,7 +217,7 @@ void effects_add(struct effects *effects, enum effect_kind kind, const char *sub
         const char *id;
         json_t *unused;
         effects->bytes += bytes;
-        json_object_foreach(named, id, unused)
+        json_object_foreach (named, id, unused)
             store(effects, id, kind, subject, detail);
     }
     pthread_mutex_unlock(&effects->lock);

@@ -130,7 +130,8 @@ static void drain(struct file_witness *witness, const char *own)
     alignas(struct inotify_event) char events[32 * KIB];
     ssize_t length;
 
-    for (int i = 0; i < MAX_READS && (length = read(witness->fd, events, sizeof(events))) > 0; i++) {
+    for (int i = 0; i < MAX_READS && (length = read(witness->fd, events, sizeof(events))) > 0;
+         i++) {
         for (size_t at = 0; at < (size_t)length;) {
             const struct inotify_event *event = (const void *)(events + at);
             record(witness, event, own);
