@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -96,7 +97,8 @@ static bool open_stream(enum process_stream kind, bool child_reads, int *ours, i
         return true;
     if (kind == STREAM_NULL)
         return (*childs = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0;
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (kind == STREAM_SOCKET ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
+                              : pipe2(ends, O_CLOEXEC))
         return false;
     *ours = ends[child_reads];
     *childs = ends[!child_reads];

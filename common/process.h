@@ -13,6 +13,7 @@ enum process_stream {
     STREAM_NULL,
     STREAM_PIPE,
     STREAM_INHERIT,
+    STREAM_SOCKET, /* like a pipe, but both ends can read and write */
 };
 
 struct process_spec {

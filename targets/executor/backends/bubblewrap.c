@@ -1,0 +1,26 @@
+/* Namespaces and seccomp on the host's kernel. */
+#include "targets/executor/jail.h"
+
+static void *open_bubblewrap(struct backend_options *options, struct error *error)
+{
+    options->bad_config =
+        !jsonfile_read(options->config, options->pointer, (struct field[]){{0}}, error);
+    if (options->bad_config)
+        return NULL;
+
+    struct jail *jail = jail_open(options, &(struct jail_plan){"", "1000"}, error);
+
+    if (!jail)
+        return NULL;
+    /* For the agent alone: the relay's low ports, and emptying the command's bounding set. */
+    strlist_add_all(&jail->arguments, "--cap-add", "CAP_NET_BIND_SERVICE", "--cap-add",
+                    "CAP_SETPCAP", NULL);
+    strlist_add(&jail->command, JAIL_AGENT);
+    return jail_finish(jail, true, error);
+}
+
+const struct backend backend_bubblewrap = {
+    .name = "bubblewrap",
+    .open = open_bubblewrap,
+    JAIL_BACKEND_STEPS,
+};
