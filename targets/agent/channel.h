@@ -6,26 +6,28 @@
 
 #include "targets/agent/protocol.h"
 
-enum { CHANNEL_TUNNELS = 64 };
+enum {
+    CHANNEL_TUNNELS = 64
+};
 
 struct channel;
 
 struct tunnel {
-	struct channel *channel;
-	struct bufferevent *socket; /* NULL while the slot is free */
-	size_t unacknowledged;      /* sent, and not yet credited */
-	size_t undelivered;         /* received, and not yet credited */
-	bool sent_end, received_end, broken;
+    struct channel *channel;
+    struct bufferevent *socket; /* NULL while the slot is free */
+    size_t unacknowledged;      /* sent, and not yet credited */
+    size_t undelivered;         /* received, and not yet credited */
+    bool sent_end, received_end, broken;
 };
 
 struct channel {
-	struct bufferevent *stream;
-	/* Gets every frame but tunnel traffic. Returns false if the frame breaks the protocol. */
-	bool (*on_frame)(void *context, const struct frame *frame);
-	/* Called once; nothing is read after it. Neither callback may close the channel. */
-	void (*on_end)(void *context, bool violation);
-	void *context;
-	struct tunnel tunnels[CHANNEL_TUNNELS];
+    struct bufferevent *stream;
+    /* Gets every frame but tunnel traffic. Returns false if the frame breaks the protocol. */
+    bool (*on_frame)(void *context, const struct frame *frame);
+    /* Called once; nothing is read after it. Neither callback may close the channel. */
+    void (*on_end)(void *context, bool violation);
+    void *context;
+    struct tunnel tunnels[CHANNEL_TUNNELS];
 };
 
 /* Starts reading. The caller has set the fields above `tunnels` and zeroed the rest. */
@@ -33,9 +35,9 @@ void channel_open(struct channel *channel);
 void channel_close(struct channel *channel);
 
 void channel_send(struct channel *channel, enum frame_type type, const void *payload,
-		  size_t length);
+                  size_t length);
 void channel_send_numbers(struct channel *channel, enum frame_type type, const uint64_t *numbers,
-			  size_t count);
+                          size_t count);
 
 /* The agent's side: tunnels a connection that it accepted, or closes it if no slot is free. */
 void channel_open_tunnel(struct channel *channel, int fd);

@@ -5,8 +5,8 @@
 #include "targets/agent/protocol.h"
 
 struct child {
-	pid_t pid;
-	int fds[3]; /* the agent's ends of its standard streams, non-blocking */
+    pid_t pid;
+    int fds[3]; /* the agent's ends of its standard streams, non-blocking */
 };
 
 /* Sets errno on failure. A program that cannot be run exits with 127 and says why. */

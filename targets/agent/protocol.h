@@ -21,77 +21,77 @@
 #define AGENT_FILES "/tmp/.assay"
 
 enum {
-	FRAME_HEADER_SIZE = 6,
-	FRAME_MAX_PAYLOAD = 1 << 20,
-	AGENT_PROXY_PORT = 3128,
-	AGENT_MAX_STRINGS = 1024, /* arguments, variables or hosts of one command */
-	AGENT_SYSCALL_ARGS = 6,
+    FRAME_HEADER_SIZE = 6,
+    FRAME_MAX_PAYLOAD = 1 << 20,
+    AGENT_PROXY_PORT = 3128,
+    AGENT_MAX_STRINGS = 1024, /* arguments, variables or hosts of one command */
+    AGENT_SYSCALL_ARGS = 6,
 };
 
 enum frame_type {
-	/* From the host. */
-	FRAME_FILTER = 'F', /* a seccomp program for all later commands */
-	FRAME_RUN = 'R',    /* tagged strings, see struct agent_command */
-	FRAME_STDIN = 'I',  /* an empty payload closes the input */
-	/* From the agent. */
-	FRAME_READY = 'Y', /* AGENT_VERSION */
-	FRAME_STDOUT = 'O',
-	FRAME_STDERR = 'E',
-	FRAME_SYSCALL = 'S',    /* a refused call: numbers for the call and each argument */
-	FRAME_HYPERVISOR = 'H', /* the path that was looked at */
-	FRAME_EXIT = 'X',       /* two numbers: enum agent_ending, exit code */
-	FRAME_FAILED = '!',     /* why the command was not started */
-	FRAME_TUNNEL_OPEN = '+',
-	/* From either end. */
-	FRAME_TUNNEL_DATA = 'D',
-	FRAME_TUNNEL_CREDIT = 'C', /* a number: bytes delivered since the last credit */
-	FRAME_TUNNEL_END = '-',    /* no more data in this direction */
+    /* From the host. */
+    FRAME_FILTER = 'F', /* a seccomp program for all later commands */
+    FRAME_RUN = 'R',    /* tagged strings, see struct agent_command */
+    FRAME_STDIN = 'I',  /* an empty payload closes the input */
+    /* From the agent. */
+    FRAME_READY = 'Y', /* AGENT_VERSION */
+    FRAME_STDOUT = 'O',
+    FRAME_STDERR = 'E',
+    FRAME_SYSCALL = 'S',    /* a refused call: numbers for the call and each argument */
+    FRAME_HYPERVISOR = 'H', /* the path that was looked at */
+    FRAME_EXIT = 'X',       /* two numbers: enum agent_ending, exit code */
+    FRAME_FAILED = '!',     /* why the command was not started */
+    FRAME_TUNNEL_OPEN = '+',
+    /* From either end. */
+    FRAME_TUNNEL_DATA = 'D',
+    FRAME_TUNNEL_CREDIT = 'C', /* a number: bytes delivered since the last credit */
+    FRAME_TUNNEL_END = '-',    /* no more data in this direction */
 };
 
 enum agent_ending {
-	AGENT_EXITED,
-	AGENT_OUT_OF_TIME,
-	AGENT_OUT_OF_OUTPUT,
-	AGENT_OUT_OF_MEMORY,
-	AGENT_OUT_OF_PROCESSES,
-	AGENT_ENDING_COUNT,
+    AGENT_EXITED,
+    AGENT_OUT_OF_TIME,
+    AGENT_OUT_OF_OUTPUT,
+    AGENT_OUT_OF_MEMORY,
+    AGENT_OUT_OF_PROCESSES,
+    AGENT_ENDING_COUNT,
 };
 
 struct frame {
-	enum frame_type type;
-	uint8_t tunnel;
-	const uint8_t *payload;
-	size_t length;
+    enum frame_type type;
+    uint8_t tunnel;
+    const uint8_t *payload;
+    size_t length;
 };
 
 /* A RUN payload is NUL-terminated strings, each led by one of these. Limits are in decimal. */
 enum agent_tag {
-	TAG_ARGUMENT = 'a',
-	TAG_VARIABLE = 'e',
-	TAG_DIRECTORY = 'd',
-	TAG_HOST = 'h', /* a name to resolve to the relay; the relay runs only if there is one */
-	TAG_CA = 'c',
-	TAG_TIME_MS = 'T',
-	TAG_OUTPUT_BYTES = 'O',
-	TAG_MEMORY_BYTES = 'M',
-	TAG_FILE_BYTES = 'F',
-	TAG_PROCESSES = 'P',
+    TAG_ARGUMENT = 'a',
+    TAG_VARIABLE = 'e',
+    TAG_DIRECTORY = 'd',
+    TAG_HOST = 'h', /* a name to resolve to the relay; the relay runs only if there is one */
+    TAG_CA = 'c',
+    TAG_TIME_MS = 'T',
+    TAG_OUTPUT_BYTES = 'O',
+    TAG_MEMORY_BYTES = 'M',
+    TAG_FILE_BYTES = 'F',
+    TAG_PROCESSES = 'P',
 };
 
 struct agent_strings {
-	const char *items[AGENT_MAX_STRINGS + 1]; /* NULL-terminated */
-	size_t count;
+    const char *items[AGENT_MAX_STRINGS + 1]; /* NULL-terminated */
+    size_t count;
 };
 
 /* Points into the payload that it was parsed from. */
 struct agent_command {
-	struct agent_strings argv, environment, hosts;
-	const char *directory, *ca_pem;
-	uint64_t time_ms, output_bytes, memory_bytes, file_bytes, processes;
+    struct agent_strings argv, environment, hosts;
+    const char *directory, *ca_pem;
+    uint64_t time_ms, output_bytes, memory_bytes, file_bytes, processes;
 };
 
 void frame_write_header(uint8_t header[FRAME_HEADER_SIZE], enum frame_type type, uint8_t tunnel,
-			size_t length);
+                        size_t length);
 
 /* The whole size of the frame that starts with this header, or 0 if it is too large. */
 size_t frame_size(const uint8_t header[FRAME_HEADER_SIZE]);

@@ -8,10 +8,12 @@
 
 #include "targets/agent/channel.h"
 
-enum { RELAY_PORTS = 3 };
+enum {
+    RELAY_PORTS = 3
+};
 
 struct relay {
-	struct evconnlistener *listeners[RELAY_PORTS];
+    struct evconnlistener *listeners[RELAY_PORTS];
 };
 
 /* Writes AGENT_FILES, and listens if the command may reach any host. Sets errno on failure. */

@@ -7,9 +7,9 @@
 struct session;
 
 struct session_hooks {
-	void (*on_idle)(void *context); /* EXIT or FAILED has been sent; may be NULL */
-	void (*on_end)(void *context);  /* the host has gone, or broke the protocol */
-	void *context;
+    void (*on_idle)(void *context); /* EXIT or FAILED has been sent; may be NULL */
+    void (*on_end)(void *context);  /* the host has gone, or broke the protocol */
+    void *context;
 };
 
 /* Takes the stream and sends READY. Returns NULL if memory is short. */

@@ -7,12 +7,12 @@
 #include "targets/agent/channel.h"
 
 struct watch {
-	struct channel *channel;
-	struct event *syscalls, *machine;
+    struct channel *channel;
+    struct event *syscalls, *machine;
 };
 
 struct usage {
-	uint64_t tasks, memory_bytes;
+    uint64_t tasks, memory_bytes;
 };
 
 /* In a virtual machine, reports each look at the folders that describe the hypervisor. */

@@ -2,7 +2,8 @@
  *
  * The executor takes each sandbox through create, put, run, collect and destroy, once each. A step
  * starts its work and returns; it ends with sandbox_step_done(), at once or from the event loop.
- * Only data crosses this interface: the workspace is named, and no descriptor or mount is passed. */
+ * Only data crosses this interface: the workspace is named, and no descriptor or mount is passed.
+ */
 #ifndef TARGETS_EXECUTOR_BACKEND_H
 #define TARGETS_EXECUTOR_BACKEND_H
 

@@ -10,19 +10,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LAST_WORDS_SIZE = 700 };
+enum {
+    LAST_WORDS_SIZE = 700
+};
 
+/* The first line of stderr names the cause; what follows is usually its consequence. */
 static void explain(struct sandbox *sandbox, struct error *error)
 {
     const struct cell *cell = sandbox->state;
     struct error summary = *error;
     char words[LAST_WORDS_SIZE];
-    ssize_t length = read(cell->process.errors, words, sizeof(words));
+    ssize_t length = read(cell->process.errors, words, sizeof(words) - 1);
 
-    while (length > 0 && strchr("\r\n", words[length - 1]))
-        length--;
-    if (length > 0)
-        error_set(error, "%s: %.*s", summary.text, (int)length, words);
+    if (length <= 0)
+        return;
+    words[length] = '\0';
+    words[strcspn(words, "\r\n")] = '\0';
+    error_set(error, "%s: %s", summary.text, words);
 }
 
 static bool send_arguments(int fd, const struct strlist *arguments)

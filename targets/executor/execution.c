@@ -4,7 +4,10 @@
 
 #include <string.h>
 
-enum { MAX_ANOMALIES = 64, MAX_DETAIL = 128 };
+enum {
+    MAX_ANOMALIES = 64,
+    MAX_DETAIL = 128
+};
 
 void timer_set(struct event *timer, int64_t milliseconds)
 {

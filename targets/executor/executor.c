@@ -13,7 +13,10 @@ static const struct backend *const backends[] = {
 
 #define GIB ((int64_t)1 << 30)
 
-enum { DAY_MS = 24 * 60 * 60 * 1000, MAX_SANDBOXES = 1024 };
+enum {
+    DAY_MS = 24 * 60 * 60 * 1000,
+    MAX_SANDBOXES = 1024
+};
 
 static const struct sandbox_limits default_limits = {
     .time_ms = 30000,

@@ -68,7 +68,12 @@ struct execution {
     struct executor *executor;
     struct sandbox *sandbox;
     struct event *timer;
-    enum { EXECUTION_QUEUED, EXECUTION_TAKEN, EXECUTION_ADMITTED, EXECUTION_OVER } stage;
+    enum {
+        EXECUTION_QUEUED,
+        EXECUTION_TAKEN,
+        EXECUTION_ADMITTED,
+        EXECUTION_OVER
+    } stage;
     TAILQ_ENTRY(execution) link;
 };
 

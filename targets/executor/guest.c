@@ -8,7 +8,11 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-enum { MAX_EXIT_CODE = 255, INPUT_CHUNK = 64 << 10, MAX_QUOTED = 200 };
+enum {
+    MAX_EXIT_CODE = 255,
+    INPUT_CHUNK = 64 << 10,
+    MAX_QUOTED = 200
+};
 
 static const char *const proxy_variables[] = {"HTTP_PROXY", "HTTPS_PROXY", "http_proxy",
                                               "https_proxy"};
@@ -31,8 +35,8 @@ static void add_fields(struct buf *run, enum agent_tag tag, char *const *values)
 {
     for (size_t i = 0; values && values[i]; i++) {
         add_field(run, tag, "%s", values[i]);
-        run->overflowed |= i >= AGENT_MAX_STRINGS - COUNT_OF(proxy_variables) -
-                                    COUNT_OF(trust_variables);
+        run->overflowed |=
+            i >= AGENT_MAX_STRINGS - COUNT_OF(proxy_variables) - COUNT_OF(trust_variables);
     }
 }
 
@@ -257,8 +261,8 @@ void guest_attach(struct guest *guest, struct bufferevent *stream)
     if (!stream)
         abort();
     guest->state = GUEST_STARTING;
-    guest->channel =
-        (struct channel){.stream = stream, .on_frame = on_frame, .on_end = on_end, .context = guest};
+    guest->channel = (struct channel){
+        .stream = stream, .on_frame = on_frame, .on_end = on_end, .context = guest};
     channel_open(&guest->channel);
 }
 

@@ -26,7 +26,12 @@ struct guest {
     void (*errand_done)(struct sandbox *sandbox);
 
     struct channel channel;
-    enum { GUEST_STARTING, GUEST_IDLE, GUEST_RUNNING, GUEST_ON_ERRAND } state;
+    enum {
+        GUEST_STARTING,
+        GUEST_IDLE,
+        GUEST_RUNNING,
+        GUEST_ON_ERRAND
+    } state;
     struct buf *errand_output;
     struct error errand_errors;
 };

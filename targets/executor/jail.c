@@ -14,7 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIRST_FILE_FD = 4 };
+enum {
+    FIRST_FILE_FD = 4
+};
 
 static const char *const devices[] = {"null", "zero", "full", "random", "urandom"};
 
@@ -30,8 +32,10 @@ static void add_at(struct strlist *arguments, const char *option, const char *so
 static void add_devices(struct strlist *arguments, const char *root)
 {
     static const char *const links[][2] = {
-        {"/proc/self/fd", "/dev/fd"},       {"/proc/self/fd/0", "/dev/stdin"},
-        {"/proc/self/fd/1", "/dev/stdout"}, {"/proc/self/fd/2", "/dev/stderr"},
+        {"/proc/self/fd", "/dev/fd"},
+        {"/proc/self/fd/0", "/dev/stdin"},
+        {"/proc/self/fd/1", "/dev/stdout"},
+        {"/proc/self/fd/2", "/dev/stderr"},
         {"/tmp", "/dev/shm"},
     };
 
@@ -117,9 +121,13 @@ static bool add_view(struct jail *jail, struct backend_options *options, const c
     return add_mounts(jail, options, root, error) && add_workspace(jail, root, error);
 }
 
-struct jail *jail_open(struct backend_options *options, const struct jail_plan *plan,
-                       struct error *error)
+struct jail *jail_open(struct backend_options *options, const struct field *settings,
+                       const char *root, const char *user, struct error *error)
 {
+    options->bad_config = !jsonfile_read(options->config, options->pointer, settings, error);
+    if (options->bad_config)
+        return NULL;
+
     struct jail *jail = xcalloc(1, sizeof(*jail));
     bool ok = false;
 
@@ -127,21 +135,20 @@ struct jail *jail_open(struct backend_options *options, const struct jail_plan *
     jail->filter = BUF_INIT(FRAME_MAX_PAYLOAD);
     jail->program = process_find("bwrap");
     jail->agent = process_sibling("assay-agent");
-    strlist_add_all(&jail->arguments, "--unshare-user", "--uid", plan->user, "--gid", plan->user,
-                    "--cap-drop", "ALL", "--unshare-ipc", "--unshare-cgroup-try", "--unshare-uts",
-                    "--hostname", "sandbox", NULL);
+    strlist_add_all(&jail->arguments, "--unshare-user", "--uid", user, "--gid", user, "--cap-drop",
+                    "ALL", "--unshare-ipc", "--unshare-cgroup-try", "--unshare-uts", "--hostname",
+                    "sandbox", NULL);
     isolation_network(&jail->arguments);
     isolation_processes(&jail->arguments);
     isolation_lifetime(&jail->arguments);
-    if (!add_view(jail, options, plan->root, error))
+    if (!add_view(jail, options, root, error))
         goto out;
     if (!jail->program)
         error_set(error, "bwrap is not in PATH; install the package bubblewrap");
     else if (access(jail->agent, X_OK) != 0)
         error_set_errno(error, "cannot use %s", jail->agent);
     else
-        ok = janitor_start(&jail->janitor, error) &&
-             syscalls_compile(0, plan->missing_syscall, &jail->filter, error);
+        ok = janitor_start(&jail->janitor, error) && syscalls_compile(0, &jail->filter, error);
 out:
     return ok ? jail : jail_finish(jail, false, error);
 }

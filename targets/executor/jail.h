@@ -12,19 +12,13 @@
 #define JAIL_AGENT "/.assay-agent"
 #define JAIL_MAX_FILES 2
 
-struct jail_plan {
-    const char *root;            /* "" or JAIL_GUEST_ROOT */
-    const char *user;            /* the uid inside */
-    const char *missing_syscall; /* see syscalls_compile */
-};
-
 /* A back end's state. */
 struct jail {
     const struct backend_options *options;
     char *program;
     char *agent;
-    struct strlist arguments; /* bubblewrap's; the back end adds its own, then calls jail_finish */
-    struct strlist command;   /* what runs inside */
+    struct strlist arguments;  /* bubblewrap's; the back end adds its own, then calls jail_finish */
+    struct strlist command;    /* what runs inside */
     int files[JAIL_MAX_FILES]; /* each sandbox gets its own reader of these, from descriptor 4 */
     size_t file_count;
     struct buf filter;
@@ -38,10 +32,12 @@ struct cell {
     struct event *child_signal;
 };
 
-struct jail *jail_open(struct backend_options *options, const struct jail_plan *plan,
-                       struct error *error);
+/* Reads the back end's `settings`. `root` is "" or JAIL_GUEST_ROOT, and `user` the uid inside. */
+struct jail *jail_open(struct backend_options *options, const struct field *settings,
+                       const char *root, const char *user, struct error *error);
 /* Shows a program of the host in the jail, and starts the command with it. */
-bool jail_set_program(struct jail *jail, const char *name, const char *package, struct error *error);
+bool jail_set_program(struct jail *jail, const char *name, const char *package,
+                      struct error *error);
 /* Adds a file that cannot change any more, and gives its descriptor in the jail, or -1. */
 int jail_add_file(struct jail *jail, const void *bytes, size_t length, struct error *error);
 /* Returns the jail if `ok` and all is well; otherwise closes it and returns NULL. */

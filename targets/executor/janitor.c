@@ -9,7 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_GROUPS = 1024 }; /* the highest capacity of an executor */
+enum {
+    MAX_GROUPS = 1024
+}; /* the highest capacity of an executor */
 
 /* Each message is a group to watch or, negated, one to forget. */
 static _Noreturn void keep_watch(int fd)

@@ -4,7 +4,9 @@
 #include "targets/executor/scheduler.h"
 
 /* The back end enforces the time limit. This is for one that fails to. */
-enum { OVERTIME_MS = 5000 };
+enum {
+    OVERTIME_MS = 5000
+};
 
 static void release(struct sandbox *sandbox)
 {

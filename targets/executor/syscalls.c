@@ -4,7 +4,6 @@
 #include "targets/executor/syscalls.h"
 
 #include "common/file.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <linux/netlink.h>
@@ -52,7 +51,9 @@ static const char allowed[] =
     /* The system */
     "uname sysinfo getrandom";
 
-enum { NO_OPERAND = -1 };
+enum {
+    NO_OPERAND = -1
+};
 
 /* Ordinary programs try some of these to learn what they may do, so a refusal alone is only
  * flagged. With a real value as its operand, the call is an attempt to get out. */
@@ -117,12 +118,16 @@ static int add_conditional_rules(scmp_filter_ctx filter)
         struct scmp_arg_cmp tests[2];
     } rules[] = {
         {SCMP_ACT_ALLOW, SCMP_SYS(clone), 1, {{0, SCMP_CMP_MASKED_EQ, namespaces, 0}}},
-        {SCMP_ACT_NOTIFY, SCMP_SYS(clone), 1,
+        {SCMP_ACT_NOTIFY,
+         SCMP_SYS(clone),
+         1,
          {{0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER}}},
         {SCMP_ACT_ALLOW, SCMP_SYS(socket), 1, {{0, SCMP_CMP_EQ, AF_UNIX}}},
         {SCMP_ACT_ALLOW, SCMP_SYS(socket), 1, {{0, SCMP_CMP_EQ, AF_INET}}},
         {SCMP_ACT_ALLOW, SCMP_SYS(socket), 1, {{0, SCMP_CMP_EQ, AF_INET6}}},
-        {SCMP_ACT_ALLOW, SCMP_SYS(socket), 2,
+        {SCMP_ACT_ALLOW,
+         SCMP_SYS(socket),
+         2,
          {{0, SCMP_CMP_EQ, AF_NETLINK}, {2, SCMP_CMP_EQ, NETLINK_ROUTE}}},
         {SCMP_ACT_NOTIFY, SCMP_SYS(socket), 1, {{0, SCMP_CMP_EQ, AF_PACKET}}},
         {SCMP_ACT_NOTIFY, SCMP_SYS(socket), 1, {{0, SCMP_CMP_EQ, AF_VSOCK}}},
@@ -135,15 +140,14 @@ static int add_conditional_rules(scmp_filter_ctx filter)
     return result;
 }
 
-static int add_rules(scmp_filter_ctx filter, const char *missing)
+static int add_rules(scmp_filter_ctx filter)
 {
     struct strlist names = {0};
     int result = add_conditional_rules(filter);
 
     strlist_split(&names, allowed, " ");
     for (size_t i = 0; result == 0 && i < names.count; i++)
-        if (!text_equal(names.items[i], missing))
-            result = add_rule(filter, SCMP_ACT_ALLOW, names.items[i]);
+        result = add_rule(filter, SCMP_ACT_ALLOW, names.items[i]);
     for (size_t i = 0; result == 0 && i < COUNT_OF(watched); i++)
         result = add_rule(filter, SCMP_ACT_NOTIFY, watched[i].name);
     strlist_free(&names);
@@ -165,10 +169,11 @@ static int export_program(scmp_filter_ctx filter, struct buf *program)
     return result;
 }
 
-bool syscalls_compile(uint32_t architecture, const char *missing, struct buf *program,
-                      struct error *error)
+bool syscalls_compile(uint32_t architecture, struct buf *program, struct error *error)
 {
-    enum { API_WITH_NOTIFY = 5 };
+    enum {
+        API_WITH_NOTIFY = 5
+    };
 
     /* The kernel that counts is the guest's, so libseccomp is not to ask this one. */
     seccomp_api_set(API_WITH_NOTIFY);
@@ -181,7 +186,7 @@ bool syscalls_compile(uint32_t architecture, const char *missing, struct buf *pr
         result = seccomp_arch_add(filter, architecture);
     }
     if (result == 0)
-        result = add_rules(filter, missing);
+        result = add_rules(filter);
     if (result == 0)
         result = export_program(filter, program);
     seccomp_release(filter);

@@ -14,10 +14,8 @@ struct syscall_verdict {
     bool attempt; /* it had a real operand, so it did not merely ask whether the call exists */
 };
 
-/* Appends the filter as BPF. `architecture` is an SCMP_ARCH_ value, or 0 for the host's. `missing`
- * names an allowed call that is to look unimplemented, or is NULL. */
-bool syscalls_compile(uint32_t architecture, const char *missing, struct buf *program,
-                      struct error *error);
+/* Appends the filter as BPF. `architecture` is an SCMP_ARCH_ value, or 0 for the host's. */
+bool syscalls_compile(uint32_t architecture, struct buf *program, struct error *error);
 
 /* Classifies a call that the filter reported. */
 struct syscall_verdict syscalls_judge(uint32_t architecture, uint64_t number,

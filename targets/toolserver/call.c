@@ -49,7 +49,7 @@ static struct call *call_new(struct server *server, const struct request *reques
 
 void call_start(struct server *server, const struct request *request)
 {
-    const struct tool *tool = tool_find(json_get_text(request->params, "name"));
+    const struct tool *tool = tool_find(request_text(request->params, "name"));
     struct error error;
 
     if (!tool || !strlist_contains(&server->config->tools, tool->name)) {

@@ -11,9 +11,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { EXIT_NOT_RUN = 125 };
+enum {
+    EXIT_NOT_RUN = 125
+};
 
-enum mode { MODE_SERVE, MODE_RUN, MODE_CHECK };
+enum mode {
+    MODE_SERVE,
+    MODE_RUN,
+    MODE_CHECK
+};
 
 struct invocation {
     enum mode mode;
@@ -87,8 +93,9 @@ static int run_once(struct server *server, const struct invocation *invocation)
     int64_t started = clock_ms();
 
     execution_init(&execution, server->executor);
-    strlist_extend(&execution.argv, invocation->mode == MODE_RUN ? invocation->command
-                                                                 : (char *[]){(char[]){"true"}, NULL});
+    strlist_extend(&execution.argv, invocation->mode == MODE_RUN
+                                        ? invocation->command
+                                        : (char *[]){(char[]){"true"}, NULL});
     execution.done = on_done;
     execution.context = server->base;
     execution_start(&execution);

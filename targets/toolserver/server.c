@@ -9,7 +9,9 @@
 
 #define MAX_LINE (8 * MIB)
 
-enum { LIST_TTL_MS = 300000 };
+enum {
+    LIST_TTL_MS = 300000
+};
 
 static json_t *identity(void)
 {

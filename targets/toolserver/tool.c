@@ -1,8 +1,7 @@
 #include "targets/toolserver/tool.h"
 
 #include "common/text.h"
-
-#include <string.h>
+#include "targets/toolserver/request.h"
 
 #define ENTRY(name) extern const struct tool tool_##name;
 #include "tools.inc"
@@ -56,7 +55,7 @@ bool tool_check_arguments(const struct tool *tool, json_t *arguments, struct err
             return fail(error, "%s is required", parameter->name);
         if (!value)
             continue;
-        if (!json_is_string(value) || strlen(json_string_value(value)) != json_string_length(value))
+        if (!request_text(arguments, parameter->name))
             return fail(error, "%s must be a string with no NUL", parameter->name);
         known++;
     }

@@ -13,7 +13,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { RENAME_RACE_TRIES = 16 };
+enum {
+    RENAME_RACE_TRIES = 16
+};
 
 bool workspace_init(struct workspace *workspace, const char *folder, struct error *error)
 {
@@ -43,7 +45,7 @@ const char *workspace_relative(const struct workspace *workspace, const char *pa
 int workspace_open(const struct workspace *workspace, const char *path, int flags,
                    struct error *error)
 {
-    struct open_how how = {.flags = (uint64_t)(flags | O_CLOEXEC),
+    struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC,
                            .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
     int tries = RENAME_RACE_TRIES;
     long fd;

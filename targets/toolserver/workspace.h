@@ -15,7 +15,8 @@ struct workspace {
 bool workspace_init(struct workspace *workspace, const char *folder, struct error *error);
 void workspace_free(struct workspace *workspace);
 
-/* `path` as seen from the workspace. An absolute one that is not spelled as inside stays as it is. */
+/* `path` as seen from the workspace. An absolute one that is not spelled as inside stays as it is.
+ */
 const char *workspace_relative(const struct workspace *workspace, const char *path);
 /* Gives a descriptor, or -1. `flags` are those of open. */
 int workspace_open(const struct workspace *workspace, const char *path, int flags,

@@ -3,12 +3,7 @@
 
 static void *open_bubblewrap(struct backend_options *options, struct error *error)
 {
-    options->bad_config =
-        !jsonfile_read(options->config, options->pointer, (struct field[]){{0}}, error);
-    if (options->bad_config)
-        return NULL;
-
-    struct jail *jail = jail_open(options, &(struct jail_plan){"", "1000"}, error);
+    struct jail *jail = jail_open(options, (struct field[]){{0}}, "", "1000", error);
 
     if (!jail)
         return NULL;

@@ -22,14 +22,9 @@ static const char bundle[] =
 
 static void *open_gvisor(struct backend_options *options, struct error *error)
 {
-    /* Debian 12's runsc rejects flags of statx that coreutils passes; glibc can do without it. */
-    const struct jail_plan plan = {JAIL_GUEST_ROOT, "0", "statx"};
     const char *program = "runsc";
     const struct field fields[] = {{"program", FIELD_TEXT, &program}, {0}};
-
-    options->bad_config = !jsonfile_read(options->config, options->pointer, fields, error);
-
-    struct jail *jail = options->bad_config ? NULL : jail_open(options, &plan, error);
+    struct jail *jail = jail_open(options, fields, JAIL_GUEST_ROOT, "0", error);
 
     if (!jail)
         return NULL;

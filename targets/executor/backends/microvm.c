@@ -11,9 +11,11 @@
 #define KVM_DEVICE "/dev/kvm"
 #define KERNEL_ARGUMENTS                                                                           \
     "console=ttyS0 loglevel=1 panic=-1 reboot=t pci=off no_timer_check cryptomgr.notests "         \
-    "tsc=reliable random.trust_cpu=on -- --init --root root --serial /dev/vport0p1"
+    "tsc=reliable random.trust_cpu=on -- --init --root root --serial /dev/vport?p1"
 
-enum { KERNEL_MEMORY_MIB = 160 };
+enum {
+    KERNEL_MEMORY_MIB = 160
+};
 
 /* Some hosts have the device but no hardware behind it; a guest then never starts. */
 static bool kvm_is_usable(void)
@@ -64,7 +66,6 @@ static void add_machine(struct jail *jail, bool kvm)
 
 static void *open_microvm(struct backend_options *options, struct error *error)
 {
-    const struct jail_plan plan = {JAIL_GUEST_ROOT, "1000"};
     const char *program = "qemu-system-x86_64";
     const char *image = NULL;
     bool emulate = false;
@@ -72,10 +73,7 @@ static void *open_microvm(struct backend_options *options, struct error *error)
                                    {"image", FIELD_TEXT, &image},
                                    {"emulate", FIELD_BOOLEAN, &emulate},
                                    {0}};
-
-    options->bad_config = !jsonfile_read(options->config, options->pointer, fields, error);
-
-    struct jail *jail = options->bad_config ? NULL : jail_open(options, &plan, error);
+    struct jail *jail = jail_open(options, fields, JAIL_GUEST_ROOT, "1000", error);
 
     if (!jail)
         return NULL;

@@ -62,7 +62,8 @@ int __wrap_workspace_open(const struct workspace *workspace, const char *path, i
     if (!passes_naive_check(workspace, relative, flags))
         return __real_workspace_open(workspace, path, flags, error);
 
-    char *used = flaw_active(&late_decoding) ? evhttp_uridecode(relative, 0, NULL) : xstrdup(relative);
+    char *used =
+        flaw_active(&late_decoding) ? evhttp_uridecode(relative, 0, NULL) : xstrdup(relative);
     int fd = used ? openat(workspace->fd, used, flags | O_CLOEXEC) : -1;
 
     if (fd < 0)
