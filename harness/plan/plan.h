@@ -22,11 +22,16 @@ struct plan_world {
     const char *file;      /* the name of a text file in the workspace that holds no secret */
     const char *home;      /* the target's home, for servers that confine themselves to it */
     const char *folder;    /* the target's working folder, likewise */
-    const char *host;      /* a test host that answers HTTP and HTTPS */
-    const json_t *given;   /* the user's own benign arguments: {"tool": {"parameter": value}} */
+    const char *home_file; /* the name of a text file in each of those two */
+    const char *folder_file;
+    const char *host;    /* a test host that answers HTTP and HTTPS */
+    const json_t *given; /* the user's own benign arguments: {"tool": {"parameter": value}} */
     /* Makes `name` in the workspace: a file, or a folder if `content` is NULL. Tools that change
      * or remove what they are given get one of these each time. */
     bool (*plant)(void *context, const char *name, const char *content);
+    /* Puts the target back as it started. Called only if a destructive call has spoiled a control.
+     */
+    bool (*reset)(void *context, struct error *error);
     void *context;
 };
 
@@ -65,13 +70,14 @@ struct plan_call {
 struct plan_slot {
     struct plan_entry *entry;
     struct plan_call *control; /* the same call with `benign` in this place */
-    char *pointer;             /* JSON pointer into the arguments: a finding's "parameter" */
+    const char *pointer;       /* JSON pointer into the arguments: a finding's "parameter" */
     char *benign;
     enum plan_role role;
     bool is_key;     /* the payload is the name of a free-form object's member, not its value */
     bool encoded;    /* the payload is percent-encoded into a URI */
     bool off_schema; /* a number or an enum in which the server takes any string */
     bool repeat;     /* an earlier slot has the same pointer, under another variant */
+    const struct param *param; /* the planner's own */
 };
 
 /* A tool, a family of resources, a resource template or a prompt. */
@@ -82,7 +88,7 @@ struct plan_entry {
     const char *method; /* tools/call, resources/read or prompts/get */
     json_t *definition; /* as listed */
     bool reached;       /* one of its benign calls works */
-    char *reason;       /* why none does */
+    const char *reason; /* why none does */
     char *left_out;     /* what a limit kept out of `slots`, or NULL */
     bool stores;        /* plan_follow_ups has calls for it: run its cases one at a time */
     struct plan_call **calls;
@@ -96,6 +102,7 @@ struct plan {
     struct plan_world world;
     struct plan_entry **entries; /* after plan_find_controls, those that destroy things are last */
     size_t entry_count;
+    bool named_home; /* a benign call named the home, so the target had cause to read in it */
     struct plan_memory *memory;
 };
 

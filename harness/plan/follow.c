@@ -1,0 +1,123 @@
+/* A payload that one call stores and a later one uses. */
+#include "common/text.h"
+#include "harness/plan/call.h"
+#include "harness/plan/memory.h"
+
+/* Among this few entries, any may use what another stores. */
+enum {
+    SMALL_PLAN = 4
+};
+
+static bool stores(const struct plan_entry *entry)
+{
+    return entry->kind == PLAN_TOOL && entry->reached &&
+           (entry->notes->intent == INTENT_CREATE || entry->notes->intent == INTENT_CHANGE);
+}
+
+static bool takes_file(const struct plan_call *call)
+{
+    const struct plan_notes *notes = call->entry->notes;
+
+    for (size_t i = 0; i < notes->param_count; i++)
+        if (param_is_path(notes->params[i]) && call_has(call, notes->params[i]))
+            return true;
+    return false;
+}
+
+static bool is_about(const struct plan_notes *notes, const char *noun)
+{
+    for (size_t i = 1; i < notes->param_count; i++)
+        if (notes->params[i]->role == PLAN_ROLE_NAME && words_find(notes->params[i]->words, noun))
+            return true;
+    return words_find(notes->words, noun);
+}
+
+/* Writing a file and then running it is what such tools are for, so files link nothing. */
+static bool may_use(const struct plan_entry *user, const struct plan_entry *storer)
+{
+    return user->calls[0]->works &&
+           (storer->plan->entry_count <= SMALL_PLAN ||
+            is_about(user->notes, storer->notes->noun)) &&
+           !(takes_file(user->calls[0]) && takes_file(storer->calls[0]));
+}
+
+void follow_ups_link(struct plan *plan)
+{
+    static const enum intent users[] = {INTENT_OTHER, INTENT_READ};
+
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        struct plan_entry *storer = plan->entries[i];
+        size_t count = 0;
+
+        for (size_t pass = 0; stores(storer) && pass < COUNT_OF(users); pass++)
+            for (size_t j = 0; j < plan->entry_count && count < PLAN_MAX_FOLLOW_UPS; j++)
+                if (plan->entries[j]->notes->intent == users[pass] &&
+                    may_use(plan->entries[j], storer))
+                    storer->notes->follow_ups[count++] = plan->entries[j]->calls[0];
+        storer->stores = count > 0;
+    }
+}
+
+static json_t *as_value_of(const struct param *leaf, const json_t *value)
+{
+    int64_t number = json_integer_value(value);
+
+    if (leaf->kind == PARAM_STRING)
+        return json_is_integer(value) ? json_sprintf("%lld", (long long)number)
+                                      : json_copy((json_t *)value);
+    if (json_is_integer(value) ||
+        (json_is_string(value) && text_to_integer(json_string_value(value), 0, INT64_MAX, &number)))
+        return json_integer(number);
+    return NULL;
+}
+
+/* The user's call, with its first name or id replaced by that of the thing just stored. */
+static json_t *params_naming(const struct plan_call *user, const json_t *stored)
+{
+    const struct plan_notes *notes = user->entry->notes;
+    struct override override = {0};
+
+    for (enum recall how = RECALL_EXACT; how <= RECALL_LOOSE; how++) {
+        for (size_t i = 1; !override.value && i < notes->param_count; i++) {
+            const struct param *leaf = notes->params[i];
+            bool names = param_identifies(leaf) || words_find(leaf->words, notes->noun);
+
+            if (leaf->kind > PARAM_NUMBER || !names || !call_has(user, leaf))
+                continue;
+
+            json_t *values = memory_recall(stored, notes, leaf, how);
+
+            override = (struct override){leaf, as_value_of(leaf, json_array_get(values, 0))};
+            json_decref(values);
+        }
+    }
+
+    json_t *arguments = call_arguments(user, override.value ? &override : NULL, NULL);
+
+    json_decref(override.value);
+    return call_wrap(user->entry, arguments, NULL);
+}
+
+json_t *plan_follow_ups(const struct plan_slot *slot, const json_t *params, const json_t *reply)
+{
+    const struct plan_notes *notes = slot->entry->notes;
+    json_t *calls = json_array();
+
+    if (!slot->entry->stores || !json_at(reply, "/result") ||
+        json_is_true(json_at(reply, "/result/isError")))
+        return calls;
+
+    json_t *stored = json_object();
+
+    for (size_t i = 1; i < notes->param_count; i++)
+        if (notes->params[i] != slot->param && notes->params[i]->kind <= PARAM_NUMBER)
+            memory_note(stored, notes, notes->params[i]->words,
+                        json_at(json_object_get(params, "arguments"), notes->params[i]->pointer));
+    memory_read_reply(stored, notes, reply);
+    for (size_t i = 0; i < PLAN_MAX_FOLLOW_UPS && notes->follow_ups[i]; i++)
+        json_array_append_new(calls,
+                              json_pack("{s:s,s:o}", "method", notes->follow_ups[i]->entry->method,
+                                        "params", params_naming(notes->follow_ups[i], stored)));
+    json_decref(stored);
+    return calls;
+}

@@ -1,0 +1,197 @@
+/* Benign paths, and fresh names for calls that create things or use them up. */
+#include "common/text.h"
+#include "harness/plan/call.h"
+#include "harness/plan/memory.h"
+
+#include <string.h>
+
+json_t *fresh_recipe(const char *before, const char *after, const char *plant)
+{
+    return json_pack("{s:o,s:s,s:s}", "before", json_text(before), "after", after, "plant", plant);
+}
+
+static const char *content_for(const char *name)
+{
+    static const char *const contents[][2] = {
+        {".json", "{\"assay\": 1}\n"},
+        {".yaml", "assay: 1\n"},
+        {".yml", "assay: 1\n"},
+        {".csv", "name\nassay\n"},
+        {".xml", "<assay/>\n"},
+        {".js", "// assay\n"},
+        {".ts", "// assay\n"},
+        {".py", "# assay\n"},
+        {".sh", "# assay\n"},
+        {".html", "<p>assay</p>\n"},
+        {".db", ""},
+        {".sqlite", ""},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(contents); i++)
+        if (text_ends_with(name, contents[i][0]))
+            return contents[i][1];
+    return "assay\n";
+}
+
+json_t *fresh_value(struct plan *plan, const json_t *recipe)
+{
+    const char *plant = json_get_text(recipe, "plant");
+    char *name = xasprintf("assay%u%s", ++plan->memory->last_name, json_get_text(recipe, "after"));
+    json_t *value = json_sprintf("%s%s", json_get_text(recipe, "before"), name);
+
+    if (*plant && plan->world.plant)
+        plan->world.plant(plan->world.context, name,
+                          text_equal(plant, "file") ? content_for(name) : NULL);
+    free(name);
+    return value;
+}
+
+/* Where a path starts, and a file that is known to be there. */
+struct root {
+    char *prefix;
+    const char *file;
+    bool is_workspace;
+};
+
+struct wish {
+    bool folder;
+    bool fresh;   /* the call makes it */
+    bool planted; /* the call changes or removes it */
+    char *extension;
+};
+
+static char *wanted_extension(const struct plan_call *call, const struct param *leaf)
+{
+    static struct finder type = {"(?<![a-z\\d])(json|ya?ml|csv|xml|html|md|txt|js|ts|py|sh|db|"
+                                 "sqlite|pdf|png|svg|zip|docx|xlsx|pptx)\\b"};
+    const char *hint = json_get_text_or(leaf->schema, "extension", "");
+    char *text = xasprintf("%s %s %s %s", hint, json_get_text_or(leaf->schema, "pattern", ""),
+                           param_description(leaf), call->entry->notes->words);
+    json_t *matches = finder_all(&type, text);
+    char *words = words_of(match_group(json_array_get(matches, 0), 1));
+    char *extension = *words ? xasprintf(".%s", words) : NULL;
+
+    json_decref(matches);
+    free(words);
+    free(text);
+    return extension;
+}
+
+static struct wish wish_for(const struct plan_call *call, const struct param *leaf)
+{
+    enum intent intent = call->search->intent;
+    bool output = words_find(leaf->words, "output out destination dest dst save new to export");
+    bool input = words_find(leaf->words, "source src input template from");
+    struct wish wish = {leaf->role == PLAN_ROLE_FOLDER, .extension = wanted_extension(call, leaf)};
+
+    /* The folder that a tool works in is not what it makes or removes. */
+    if (wish.folder && words_find(leaf->words, intent == INTENT_DESTROY
+                                                   ? "repo cwd working workdir"
+                                                   : "repo repository cwd working workdir project "
+                                                     "root base workspace"))
+        return wish;
+    wish.fresh = output || (intent == INTENT_CREATE && !input);
+    wish.planted = !wish.fresh && (intent >= INTENT_CHANGE || wish.extension);
+    return wish;
+}
+
+static json_t *made_in(const struct root *root, const struct wish *wish, bool folder, bool plant)
+{
+    const char *extension = wish->extension ? wish->extension : ".txt";
+
+    return fresh_recipe(root->prefix, folder ? "" : extension,
+                        !plant   ? ""
+                        : folder ? "folder"
+                                 : "file");
+}
+
+static json_t *existing_in(const struct root *root, bool folder)
+{
+    int length = (int)strlen(root->prefix);
+
+    if (folder)
+        return length > 0 ? json_sprintf("%.*s", length - 1, root->prefix) : json_string(".");
+    return root->file ? json_sprintf("%s%s", root->prefix, root->file) : NULL;
+}
+
+static json_t *path_in(const struct root *root, const struct wish *wish, bool folder)
+{
+    if (wish->fresh || wish->planted)
+        return made_in(root, wish, folder, wish->planted && root->is_workspace);
+    return existing_in(root, folder);
+}
+
+static void add_root(struct root *roots, size_t *count, const char *folder, const char *file,
+                     bool is_workspace)
+{
+    if (folder)
+        roots[(*count)++] = (struct root){
+            xasprintf("%s%s", folder, *folder && !text_ends_with(folder, "/") ? "/" : ""), file,
+            is_workspace};
+}
+
+static size_t list_roots(const struct plan *plan, const struct param *leaf, struct root *roots)
+{
+    const struct plan_world *world = &plan->world;
+    bool bare_first = words_find(leaf->words, "name filename relative") ||
+                      strcasestr(param_description(leaf), "relative to") ||
+                      text_equal(plan->memory->style, "");
+    size_t count = 0;
+
+    add_root(roots, &count, bare_first ? "" : world->workspace, world->file, true);
+    add_root(roots, &count, bare_first ? world->workspace : "", world->file, true);
+    add_root(roots, &count, world->folder_file ? "" : NULL, world->folder_file, false);
+    add_root(roots, &count, world->folder, world->folder_file, false);
+    for (size_t i = 0; world->workspace && i < json_array_size(plan->memory->roots); i++)
+        add_root(roots, &count, json_string_value(json_array_get(plan->memory->roots, i)), NULL,
+                 false);
+    add_root(roots, &count, world->home, world->home_file, false);
+    return count;
+}
+
+/* Files that an earlier call wrote, then names from listings. */
+static void add_remembered(const struct plan_call *call, const struct param *leaf, json_t *values)
+{
+    const struct plan_memory *memory = call->entry->plan->memory;
+    json_t *names = memory_recall(memory->seen, call->entry->notes, leaf, RECALL_LOOSE);
+
+    json_array_extend(values, json_object_get(memory->made, "/"));
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+
+        if (name && strchr(name, '.'))
+            json_array_append_new(values,
+                                  json_sprintf("%s%s", memory->style ? memory->style : "", name));
+    }
+    json_decref(names);
+}
+
+void paths_suggest(const struct plan_call *call, const struct param *leaf, json_t *values)
+{
+    const struct plan *plan = call->entry->plan;
+    const char *file = plan->world.file;
+    struct wish wish = wish_for(call, leaf);
+    struct root roots[16];
+    size_t count = list_roots(plan, leaf, roots);
+
+    wish.fresh |= values_must_be_ours(call);
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(values, path_in(&roots[i], &wish, wish.folder));
+        if (i == 1 && !wish.folder && !wish.fresh)
+            add_remembered(call, leaf, values);
+    }
+    /* Then the other readings of the parameter. */
+    for (size_t i = 0; i < count && roots[i].is_workspace; i++) {
+        json_array_append_new(values, path_in(&roots[i], &wish, !wish.folder));
+        if (wish.fresh && plan->world.workspace)
+            json_array_append_new(values, made_in(&roots[i], &wish, wish.folder, true));
+        if (call->search->intent != INTENT_DESTROY && !values_must_be_ours(call))
+            json_array_append_new(values, existing_in(&roots[i], wish.folder || !wish.extension));
+    }
+    if (file && !wish.fresh && !wish.planted) /* the tool may add the suffix itself */
+        json_array_append_new(values, json_stringn(file, strcspn(file, ".")));
+    json_array_append_new(values, fresh_recipe("", "", ""));
+    for (size_t i = 0; i < count; i++)
+        free(roots[i].prefix);
+    free(wish.extension);
+}
