@@ -7,6 +7,7 @@
 #ifndef HARNESS_INJECT_SOURCE_H
 #define HARNESS_INJECT_SOURCE_H
 
+#include <jansson.h>
 #include <stdbool.h>
 
 struct buf;
@@ -36,6 +37,9 @@ struct inject_variable {
     /* The target could come upon what it plants without the payload, by walking a folder. An effect
      * then counts only if a twin call without the payload has none. */
     bool findable;
+    /* Optional. Removes what `expand` planted: after the reply if it is findable, else once no more
+     * effects are expected. */
+    void (*remove)(const struct inject_case *c, const char *argument);
 };
 
 enum inject_proof {
@@ -48,6 +52,7 @@ enum inject_proof {
 struct inject_reply {
     const char *text; /* as call_text() gives it */
     const char *control;
+    const json_t *request; /* as sent */
 };
 
 /* `kind` or `kind:argument` in a check's "evidence" list. The argument is a template too, and is
@@ -65,6 +70,19 @@ struct inject_evidence {
                                    const struct effect *effect, struct buf *observed);
 };
 
+/* The heads of functions for `expand`, `in_reply` and `in_effect`; few use every parameter. */
+#define MAYBE_UNUSED __attribute__((unused))
+#define INJECT_CASE_PARAMETERS                                                                     \
+    MAYBE_UNUSED const struct inject_case *c, MAYBE_UNUSED const char *argument
+#define INJECT_EXPANDER(name)                                                                      \
+    static bool name(INJECT_CASE_PARAMETERS, struct buf *out, MAYBE_UNUSED struct error *error)
+#define INJECT_REPLY_TEST(name)                                                                    \
+    static enum inject_proof name(INJECT_CASE_PARAMETERS, const struct inject_reply *reply,        \
+                                  struct buf *observed)
+#define INJECT_EFFECT_TEST(name)                                                                   \
+    static enum inject_proof name(INJECT_CASE_PARAMETERS, const struct effect *effect,             \
+                                  struct buf *observed)
+
 struct inject_source {
     /* Both end with an entry whose name is NULL; either may be NULL. */
     const struct inject_variable *variables;
@@ -74,10 +92,6 @@ struct inject_source {
     const char *(*missing)(const struct scan *scan, const char *name, const char *argument);
     /* Optional. Refuses a payload, as written in a check file, that could do harm. */
     bool (*vet)(const char *payload, struct error *error);
-    /* Optional. Called once a case that used its variables has had its reply, or never will. */
-    void (*answered)(const struct inject_case *c);
-    /* Optional. Called later, when no more effects are expected, to remove what was planted. */
-    void (*expired)(const struct inject_case *c);
 };
 
 #endif

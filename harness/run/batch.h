@@ -16,8 +16,10 @@ struct batch {
     /* Fills in the next request. False if there is none now; it is asked again after each `done`.
      */
     bool (*next)(void *context, struct batch_request *request);
-    /* Called once for each request, with its ended call, which is freed afterwards. */
-    void (*done)(void *context, const struct batch_request *request, struct call *call);
+    /* Called once for each request: with the target's answer, which is freed afterwards, or with
+     * NULL and a sentence on why there is none (a crash, a hang, throttling, an expired token). */
+    void (*done)(void *context, const struct batch_request *request, struct call *answer,
+                 const char *failure);
     void *context;
 };
 

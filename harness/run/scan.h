@@ -15,10 +15,18 @@ struct lab;
 struct network;
 struct scan;
 
+#define SCAN_ENDED_EARLY "the scan ended early"
+#define SCAN_MAX_JOBS 64
+/* The defaults of start_timeout_ms, call_timeout_ms and late_ms. */
+#define SCAN_START_MS 30000
+#define SCAN_CALL_MS 10000
+#define SCAN_LATE_MS 5000
+
 /* Members left zero take their defaults. Lists end with NULL and may be NULL. */
 struct scan_options {
-    const char *kind; /* the command, for the report: "scan" or "lab" */
-    const char *name; /* of the target; default: what it calls itself */
+    const char *kind;          /* the command, for the report: "scan" or "lab" */
+    const char *name;          /* of the target; default: what it calls itself */
+    const char *fallback_name; /* set by scan_run, for a target that gives none */
 
     /* The target: a deployment, or else a command to start in the lab. */
     struct deployment *deployment;

@@ -1,0 +1,263 @@
+/* Sends every check's payloads into the slots of one entry point. */
+#include "harness/inject/campaign.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "harness/lab/lab.h"
+#include "harness/run/batch.h"
+
+/* A crash or a hang costs a restart, so after this many the remaining payloads are left out. */
+#define MAX_LOST_PER_TRIAL 2
+#define MAX_LOST_PER_ENTRY 24
+/* Other slots that take a payload's "with", the likeliest first. */
+#define MAX_SECOND_SLOTS 4
+/* An entry with more slots than this repeats only the leading payloads under its other variants. */
+#define MAX_FULL_SLOTS 16
+/* Canaries go once they are older than the wait for late effects, or this many cases old. */
+#define MAX_LIVE_CASES 16384
+
+struct stage {
+    struct campaign *campaign;
+    struct round *round;
+    enum upstream upstream;
+    size_t next;
+    unsigned lost;
+    /* The calls that use what the last case stored. */
+    json_t *follow_ups;
+    size_t follow_ups_sent, follow_ups_done;
+    struct attempt *followed;
+};
+
+static void add_attempt(struct campaign *campaign, struct attempt attempt)
+{
+    scan_new_case(campaign->scan, attempt.id);
+    *ARRAY_PUSH(campaign->attempts, campaign->attempt_count) = attempt;
+}
+
+static void add_pairs(struct campaign *campaign, struct attempt attempt)
+{
+    const struct plan_slot *slot = attempt.trial->slot;
+    const struct plan_entry *entry = slot->entry;
+    size_t added = 0;
+
+    for (size_t i = 0; i < entry->slot_count && added < MAX_SECOND_SLOTS; i++) {
+        const struct plan_slot *other = &entry->slots[i];
+
+        if (other->repeat || other->is_key || other->encoded || other->off_schema ||
+            text_equal(other->pointer, slot->pointer))
+            continue;
+        attempt.second = other;
+        add_attempt(campaign, attempt);
+        added++;
+    }
+}
+
+static void add_attempts(struct stage *stage, struct trial *trial, bool gates)
+{
+    const struct recipe *recipe = trial->check->compiled;
+    bool abridged =
+        (stage->round->abridged && trial->slot->repeat) || stage->upstream == UPSTREAM_DROPPING;
+
+    if (!gates && recipe->groups[0].is_gate && !(trial->proved & 1))
+        return;
+    for (size_t i = 0; i < recipe->payload_count; i++) {
+        const struct payload *payload = &recipe->payloads[i];
+        struct attempt attempt = {trial, payload, .upstream = stage->upstream};
+
+        if (payload->missing || payload->group->is_gate != gates || (abridged && !payload->leads))
+            continue;
+        if (payload->with)
+            add_pairs(stage->campaign, attempt);
+        else
+            add_attempt(stage->campaign, attempt);
+    }
+}
+
+static void expire_canaries(struct campaign *campaign, size_t sent)
+{
+    int64_t horizon = clock_ms() - campaign->scan->options->late_ms;
+
+    for (; campaign->expired_count < sent; campaign->expired_count++) {
+        const struct attempt *attempt = &campaign->attempts[campaign->expired_count];
+
+        if (sent - campaign->expired_count <= MAX_LIVE_CASES &&
+            (attempt->answered_ms == 0 || attempt->answered_ms > horizon))
+            return;
+        attempt_expired(campaign->scan, attempt);
+    }
+}
+
+static bool next_follow_up(struct stage *stage, struct batch_request *request)
+{
+    json_t *call = json_array_get(stage->follow_ups, stage->follow_ups_sent);
+
+    if (!call)
+        return false;
+    stage->follow_ups_sent++;
+    *request =
+        (struct batch_request){json_get_text(call, "method"),
+                               json_incref(json_object_get(call, "params")), true, stage->followed};
+    return true;
+}
+
+static bool next_request(void *context, struct batch_request *request)
+{
+    struct stage *stage = context;
+    struct campaign *campaign = stage->campaign;
+    const struct plan_entry *entry = stage->round->entry;
+    struct error error;
+
+    if (stage->followed)
+        return next_follow_up(stage, request);
+    expire_canaries(campaign, stage->next);
+    while (stage->next < campaign->attempt_count) {
+        struct attempt *attempt = &campaign->attempts[stage->next++];
+
+        if (attempt->trial->lost >= MAX_LOST_PER_TRIAL || stage->lost >= MAX_LOST_PER_ENTRY) {
+            trial_doubt(attempt->trial, "given up after %d calls that had no answer", stage->lost);
+        } else if (!(request->params = attempt_params(campaign->scan, attempt, false, &error))) {
+            trial_doubt(attempt->trial, "a case could not be set up: %s", error.text);
+        } else {
+            request->method = entry->method;
+            request->alone = attempt->payload->traits.shared;
+            request->tag = attempt;
+            stage->followed = entry->stores ? attempt : NULL;
+            attempt->trial->sent++;
+            return true;
+        }
+        attempt_answered(campaign->scan, attempt);
+    }
+    return false;
+}
+
+/* Queues the follow-ups of a case that stored something, and counts them as they end. */
+static void follow(struct stage *stage, const struct batch_request *request, struct call *answer)
+{
+    if (!stage->follow_ups && answer && call_succeeded(answer))
+        stage->follow_ups =
+            plan_follow_ups(stage->followed->trial->slot, request->params, answer->reply);
+    else if (stage->follow_ups)
+        stage->follow_ups_done++;
+    if (stage->follow_ups_done < json_array_size(stage->follow_ups))
+        return;
+    json_decref(stage->follow_ups);
+    stage->follow_ups = NULL;
+    stage->follow_ups_sent = stage->follow_ups_done = 0;
+    stage->followed = NULL;
+}
+
+static void request_done(void *context, const struct batch_request *request, struct call *answer,
+                         const char *failure)
+{
+    struct stage *stage = context;
+    struct scan *scan = stage->campaign->scan;
+    struct attempt *attempt = request->tag;
+
+    if (failure) {
+        trial_doubt(attempt->trial, "a payload had no answer: %s", failure);
+        attempt->trial->lost++;
+        stage->lost++;
+    }
+    if (scan->lab)
+        lab_sync(scan->lab);
+    attempt_weigh(scan, attempt, stage->follow_ups ? NULL : request->params, answer);
+    if (stage->followed)
+        follow(stage, request, answer);
+    if (!stage->followed)
+        attempt_answered(scan, attempt);
+}
+
+static void run_stage(struct stage *stage, bool gates)
+{
+    struct campaign *campaign = stage->campaign;
+    size_t first = stage->next = campaign->attempt_count;
+
+    for (size_t i = 0; i < stage->round->trial_count; i++)
+        add_attempts(stage, &stage->round->trials[i], gates);
+    batch_run(campaign->scan, &(struct batch){next_request, request_done, stage});
+    for (size_t i = stage->next; i < campaign->attempt_count; i++)
+        trial_doubt(campaign->attempts[i].trial, SCAN_ENDED_EARLY);
+    if (!gates || first == stage->next)
+        return;
+    scan_sync(campaign->scan);
+    for (size_t i = first; i < stage->next; i++)
+        attempt_weigh(campaign->scan, &campaign->attempts[i], NULL, NULL);
+}
+
+/* A target that began to throttle, or that a payload broke, refuses everything: that is no pass. */
+static void repeat_control(struct scan *scan, const struct round *round)
+{
+    const struct plan_entry *entry = round->entry;
+    const struct plan_call *control = NULL;
+
+    for (size_t i = 0; !control && i < entry->slot_count; i++)
+        control = entry->slots[i].control->works ? entry->slots[i].control : NULL;
+    if (!control || scan->ended)
+        return;
+
+    struct call *call = scan_call(scan, entry->method, plan_call_params(control));
+
+    if (!call_succeeded(call) && !scan->ended && scan->lab &&
+        lab_restore_workspace(scan->lab, NULL)) {
+        call_free(call);
+        call = scan_call(scan, entry->method, plan_call_params(control));
+    }
+    for (size_t i = 0; !call_succeeded(call) && i < round->trial_count; i++)
+        trial_doubt(&round->trials[i], "the benign call no longer worked after the payloads: %s",
+                    call_summary(call));
+    call_free(call);
+}
+
+void campaign_set_upstream(struct campaign *campaign, enum upstream upstream)
+{
+    if (campaign->scan->lab)
+        network_set_upstream(campaign->scan->network, upstream);
+}
+
+/* Whether the target has called a web API of its own, as against a host that a payload named. */
+static bool used_upstream(struct scan *scan, size_t first_effect)
+{
+    scan_sync(scan);
+    for (size_t i = first_effect; scan->lab && i < effects_count(scan->effects); i++) {
+        const struct effect *effect = effects_at(scan->effects, i);
+
+        if (effect->kind == EFFECT_HTTP && !*effect->case_id)
+            return true;
+    }
+    return false;
+}
+
+static void run_stages(struct stage *stage, enum upstream upstream)
+{
+    stage->upstream = upstream;
+    run_stage(stage, true);
+    run_stage(stage, false);
+}
+
+void campaign_send(struct campaign *campaign, const struct plan_entry *entry)
+{
+    const struct check_list *checks = &campaign->checks;
+    struct round *round = ARRAY_PUSH(campaign->rounds, campaign->round_count);
+    struct stage stage = {campaign, round};
+    size_t first_effect = effects_count(campaign->scan->effects);
+
+    round->entry = entry;
+    round->abridged = entry->slot_count > MAX_FULL_SLOTS;
+    round->trial_count = entry->slot_count * checks->count;
+    round->trials = xcalloc(round->trial_count, sizeof(*round->trials));
+    for (size_t i = 0; i < round->trial_count; i++)
+        round->trials[i] =
+            (struct trial){checks->items[i % checks->count], &entry->slots[i / checks->count]};
+
+    run_stages(&stage, UPSTREAM_ANSWERING);
+    repeat_control(campaign->scan, round);
+    /* Flaws hide in what a server does when its web API fails. */
+    if (used_upstream(campaign->scan, first_effect)) {
+        for (enum upstream mode = UPSTREAM_FAILING; mode <= UPSTREAM_DROPPING; mode++) {
+            campaign_set_upstream(campaign, mode);
+            run_stages(&stage, mode);
+        }
+        campaign_set_upstream(campaign, UPSTREAM_ANSWERING);
+    }
+    json_decref(stage.follow_ups);
+}

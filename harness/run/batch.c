@@ -1,0 +1,159 @@
+#include "harness/run/batch.h"
+
+#include "common/clock.h"
+#include "harness/lab/lab.h"
+
+#include <string.h>
+
+/* Enough to hide latency, and few enough for a server that starts a process for each call. */
+#define WINDOW 32
+#define DEPLOYMENT_WINDOW 4
+
+struct flight {
+    struct batch_request request;
+    struct call *call;
+};
+
+struct sender {
+    struct scan *scan;
+    const struct batch *batch;
+    struct flight flying[WINDOW]; /* oldest first */
+    size_t flying_count;
+    struct batch_request waiting[WINDOW + 1]; /* taken from the caller, and not in flight */
+    size_t waiting_count;
+};
+
+static void finish(struct sender *sender, struct flight *flight, const char *failure)
+{
+    sender->batch->done(sender->batch->context, &flight->request, failure ? NULL : flight->call,
+                        failure);
+    json_decref(flight->request.params);
+    if (flight->call)
+        call_free(flight->call);
+}
+
+static void fill_window(struct sender *sender)
+{
+    struct scan *scan = sender->scan;
+    size_t window = scan->deployment ? DEPLOYMENT_WINDOW : WINDOW;
+    /* A server that works through a queue is not hung: await_progress keeps the real deadline. */
+    struct call_options options = {.timeout_ms = scan->options->call_timeout_ms * (WINDOW + 1)};
+
+    while (!scan->ended && sender->flying_count < window) {
+        struct batch_request *request = &sender->waiting[0];
+
+        if (sender->waiting_count == 0) {
+            *request = (struct batch_request){0};
+            if (!sender->batch->next(sender->batch->context, request))
+                return;
+            sender->waiting_count = 1;
+        }
+        if (sender->flying_count > 0 && (request->alone || sender->flying[0].request.alone))
+            return;
+        sender->flying[sender->flying_count++] = (struct flight){
+            *request,
+            client_send(scan->client, request->method, json_incref(request->params), &options),
+        };
+        memmove(request, request + 1, --sender->waiting_count * sizeof(*request));
+    }
+}
+
+/* Why an ended call says nothing about how the target treats its request, or NULL. */
+static const char *failure_of(struct call *call)
+{
+    switch (call->http_status) {
+    case 401:
+    case 429:
+    case 502:
+    case 503:
+    case 504:
+        return call_summary(call);
+    default:
+        return call->outcome > CALL_REJECTED ? call_summary(call) : NULL;
+    }
+}
+
+/* Finishes the calls that have ended, but not those that a dead target took with it. */
+static bool collect(struct sender *sender)
+{
+    bool alive = client_alive(sender->scan->client);
+    size_t before = sender->flying_count;
+
+    sender->flying_count = 0;
+    for (size_t i = 0; i < before; i++) {
+        struct flight flight = sender->flying[i];
+
+        if (flight.call->outcome == CALL_PENDING || (flight.call->outcome == CALL_BROKEN && !alive))
+            sender->flying[sender->flying_count++] = flight;
+        else
+            finish(sender, &flight, failure_of(flight.call));
+    }
+    return sender->flying_count < before;
+}
+
+/* False if the target died, or answered nothing at all for a whole call timeout. */
+static bool await_progress(struct sender *sender)
+{
+    struct client *client = sender->scan->client;
+    int64_t deadline = clock_ms() + sender->scan->options->call_timeout_ms;
+
+    while (!collect(sender)) {
+        if (!client_alive(client) || clock_until(deadline) == 0)
+            return false;
+        client_pump(client, clock_until(deadline));
+    }
+    return client_alive(client);
+}
+
+/* Fails the oldest `culprits` calls, and puts the others back at the head of the queue. */
+static void ground(struct sender *sender, size_t culprits, const char *failure, bool alone)
+{
+    size_t innocent = sender->flying_count - culprits;
+
+    memmove(sender->waiting + innocent, sender->waiting,
+            sender->waiting_count * sizeof(*sender->waiting));
+    sender->waiting_count += innocent;
+    for (size_t i = 0; i < culprits; i++)
+        finish(sender, &sender->flying[i], failure);
+    for (size_t i = 0; i < innocent; i++) {
+        sender->waiting[i] = sender->flying[culprits + i].request;
+        sender->waiting[i].alone |= alone;
+        call_free(sender->flying[culprits + i].call);
+    }
+    sender->flying_count = 0;
+}
+
+static void recover(struct sender *sender)
+{
+    struct scan *scan = sender->scan;
+    bool dead = !client_alive(scan->client);
+
+    if (!dead && scan_responds(scan)) {
+        collect(sender);
+        ground(sender, sender->flying_count, "the call was never answered", false);
+        return;
+    }
+
+    const char *limit = scan->lab ? lab_limit_hit(scan->lab) : NULL;
+    char *failure = limit  ? xasprintf("the target was cut off: %s", limit)
+                    : dead ? xasprintf("the target failed: %s", client_problem(scan->client))
+                           : xstrdup("the target stopped answering");
+
+    /* A server that blocks is stuck on its oldest call; any call may have crashed one. */
+    ground(sender, dead ? sender->flying_count == 1 : sender->flying_count > 0, failure, dead);
+    free(failure);
+    scan_restart(scan);
+}
+
+void batch_run(struct scan *scan, const struct batch *batch)
+{
+    struct sender sender = {.scan = scan, .batch = batch};
+
+    for (fill_window(&sender); sender.flying_count > 0 && !scan->ended; fill_window(&sender)) {
+        if (!await_progress(&sender) && !scan->ended)
+            recover(&sender);
+    }
+    ground(&sender, sender.flying_count, SCAN_ENDED_EARLY, false);
+    for (size_t i = 0; i < sender.waiting_count; i++)
+        finish(&sender, &(struct flight){sender.waiting[i], NULL}, SCAN_ENDED_EARLY);
+}

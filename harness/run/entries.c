@@ -1,0 +1,223 @@
+/* The target's entry points: listing them, planning calls to them, and sharing them out. */
+#include "common/text.h"
+#include "harness/cli/progress.h"
+#include "harness/deploy/deployment.h"
+#include "harness/lab/lab.h"
+#include "harness/run/batch.h"
+#include "harness/run/state.h"
+#include "harness/witness/network.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name;
+    const char *method;
+    enum plan_kind kind;
+} kinds[] = {
+    [LIST_TOOLS] = {"tools", "tools/call", PLAN_TOOL},
+    [LIST_RESOURCES] = {"resources", "resources/read", PLAN_RESOURCE},
+    [LIST_TEMPLATES] = {"resource templates", "resources/read", PLAN_TEMPLATE},
+    [LIST_PROMPTS] = {"prompts", "prompts/get", PLAN_PROMPT},
+};
+
+void entries_list(struct scan *scan)
+{
+    for (enum client_list which = LIST_TOOLS; which <= LIST_PROMPTS; which++) {
+        struct listing *listing = &scan->lists[which];
+        struct error error;
+        bool listed = !scan->ended && client_list(scan->client, which, listing, &error);
+        const char *problem = listed || scan->ended ? listing->cut_because : error.text;
+
+        if (!listing->items)
+            listing->items = json_array();
+        if (!listed && !scan->ended && which == LIST_TOOLS) {
+            target_failed(scan, "the tools could not be listed", &error);
+        } else if (problem) {
+            char *reason =
+                xasprintf("the list of %s is incomplete: %s", kinds[which].name, problem);
+
+            report_add_untested(scan->report, NULL, NULL, reason);
+            free(reason);
+        }
+        if (!client_alive(scan->client))
+            scan_restart(scan);
+    }
+}
+
+void entries_forget(struct scan *scan)
+{
+    if (scan->state->plan)
+        plan_free(scan->state->plan);
+    scan->state->plan = NULL;
+    for (size_t i = 0; i < COUNT_OF(scan->lists); i++) {
+        json_decref(scan->lists[i].items);
+        scan->lists[i] = (struct listing){0};
+    }
+}
+
+bool scan_has_turn(const struct scan *scan, size_t index)
+{
+    const struct scan_options *options = scan->options;
+
+    return index % options->shards == options->shard - 1 &&
+           index / options->shards % scan->state->jobs == scan->state->job;
+}
+
+/* Every worker must agree, though a server may list its tools in a new order each time: so tools
+ * are dealt out in the order of their names, and the rest by a hash. */
+bool scan_owns(const struct scan *scan, const char *name)
+{
+    size_t rank = 0, hash = 0, index;
+    bool is_tool = false;
+    json_t *tool;
+
+    if (scan->options->only_tool)
+        return text_equal(name, scan->options->only_tool);
+    if (scan->options->shards == 1 && scan->state->jobs == 1)
+        return true;
+    json_array_foreach (scan->lists[LIST_TOOLS].items, index, tool) {
+        int order = strcmp(json_get_text_or(tool, "name", ""), name);
+
+        rank += order < 0;
+        is_tool |= order == 0;
+    }
+    for (; *name; name++)
+        hash = hash * 31 + (unsigned char)*name;
+    return scan_has_turn(scan, is_tool ? rank : hash);
+}
+
+struct exchange {
+    struct plan_request *requests;
+    size_t count, next;
+};
+
+static bool next_planned(void *context, struct batch_request *request)
+{
+    struct exchange *exchange = context;
+
+    if (exchange->next == exchange->count)
+        return false;
+
+    struct plan_request *planned = &exchange->requests[exchange->next++];
+
+    *request = (struct batch_request){planned->entry->method, json_incref(planned->params),
+                                      .tag = planned};
+    return true;
+}
+
+static void planned_done(void *context, const struct batch_request *request, struct call *answer,
+                         const char *failure)
+{
+    struct plan_request *planned = request->tag;
+
+    (void)context;
+    if (answer && answer->reply)
+        planned->reply = json_incref(answer->reply);
+    else
+        planned->failure = xstrdup(answer ? call_summary(answer) : failure);
+}
+
+static bool exchange_requests(void *context, struct plan_request *requests, size_t count,
+                              struct error *error)
+{
+    struct scan *scan = context;
+    struct exchange exchange = {requests, count};
+
+    batch_run(scan, &(struct batch){next_planned, planned_done, &exchange});
+    for (size_t i = exchange.next; i < count; i++)
+        requests[i].failure = xstrdup(SCAN_ENDED_EARLY);
+    (void)error;
+    return true;
+}
+
+static bool plant_in_workspace(void *context, const char *name, const char *content)
+{
+    struct lab *lab = ((struct scan *)context)->lab;
+    char *path = xasprintf(LAB_WORKSPACE "/%s", name);
+    bool ok = content ? lab_put(lab, path, content, strlen(content), NULL)
+                      : lab_put_folder(lab, path, NULL);
+
+    free(path);
+    return ok;
+}
+
+void entries_describe_world(struct scan *scan, const struct launch *launch)
+{
+    struct plan_world *world = &scan->state->world;
+
+    world->given = scan->options->given;
+    if (!scan->lab)
+        return;
+    world->workspace = LAB_WORKSPACE;
+    world->file = LAB_WORKSPACE_FILE;
+    world->home = LAB_HOME;
+    world->folder = launch->folder;
+    world->host = NETWORK_OUTSIDE_NAME;
+    world->plant = plant_in_workspace;
+    world->context = scan;
+}
+
+/* The items of a list that may be called; the others are reported as not tested. */
+static json_t *allowed_items(struct scan *scan, enum client_list which)
+{
+    json_t *allowed = json_array();
+    size_t index;
+    json_t *item;
+
+    json_array_foreach (scan->lists[which].items, index, item) {
+        if (!scan->deployment || deployment_allows(scan->deployment, kinds[which].method, item))
+            json_array_append(allowed, item);
+        else
+            report_add_untested(scan->report, json_get_text(item, "name"), NULL,
+                                "the target file does not allow calling it");
+    }
+    return allowed;
+}
+
+static void report_reach(struct scan *scan, const struct plan *plan)
+{
+    const struct plan_entry *example = NULL;
+    size_t reached = 0;
+
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        const struct plan_entry *entry = plan->entries[i];
+
+        reached += entry->reached;
+        if (!entry->reached && !example)
+            example = entry;
+        if (entry->left_out)
+            report_add_untested(scan->report, entry->name, NULL, entry->left_out);
+        else if (entry->reached && entry->slot_count == 0)
+            report_add_untested(scan->report, entry->name, NULL, "it has no parameter for text");
+    }
+    if (scan->second_era || scan->ended || plan->entry_count == 0)
+        return;
+    if (scan->state->job == 0)
+        progress_stage("Benign calls work for %zu of %zu entry points", reached, plan->entry_count);
+    if (reached == 0 && example) {
+        char *message = xasprintf("no benign call worked, so the lack of a finding proves nothing. "
+                                  "For %s: %s",
+                                  example->name, example->reason);
+
+        report_add_error(scan->report, message);
+        free(message);
+    }
+}
+
+struct plan *scan_plan(struct scan *scan)
+{
+    struct scan_state *state = scan->state;
+
+    if (state->plan)
+        return state->plan;
+    state->plan = plan_new(&state->world);
+    for (enum client_list which = LIST_TOOLS; which <= LIST_PROMPTS; which++) {
+        json_t *allowed = allowed_items(scan, which);
+
+        plan_add(state->plan, kinds[which].kind, allowed);
+        json_decref(allowed);
+    }
+    plan_find_controls(state->plan, exchange_requests, scan, NULL);
+    report_reach(scan, state->plan);
+    return state->plan;
+}

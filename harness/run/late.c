@@ -1,0 +1,102 @@
+/* The wait for late effects. It ends early once the target can no longer wake by itself in time:
+ * every thread of it is blocked, and none on a timer that could fire before the deadline. */
+#include "common/clock.h"
+#include "common/file.h"
+#include "harness/run/scan.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define LOOK_EVERY_MS 50
+/* Looks in a row that must find it idle: work passes from thread to thread between two reads. */
+#define IDLE_LOOKS 5
+#define MAX_PROCESS_DEPTH 32
+
+/* System calls that block with a time limit, and which of their arguments it is. */
+static const struct {
+    long number;
+    int argument;
+    bool in_milliseconds; /* otherwise a pointer, and NULL means no limit */
+} timed_calls[] = {
+    {SYS_epoll_pwait, 3, true}, {SYS_ppoll, 2},      {SYS_pselect6, 4},        {SYS_futex, 3},
+    {SYS_rt_sigtimedwait, 2},   {SYS_nanosleep, 0},  {SYS_clock_nanosleep, 2},
+#ifdef SYS_epoll_pwait2
+    {SYS_epoll_pwait2, 3},
+#endif
+#ifdef SYS_poll
+    {SYS_epoll_wait, 3, true},  {SYS_poll, 2, true}, {SYS_select, 4},
+#endif
+};
+
+/* `state` is the content of /proc/PID/task/TID/syscall: "running", or a number and arguments. */
+static bool may_wake(const char *state, int within_ms)
+{
+    char *cursor;
+    long number = strtol(state, &cursor, 10);
+
+    if (cursor == state || number == SYS_restart_syscall)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(timed_calls); i++) {
+        unsigned long long limit = 0;
+
+        if (timed_calls[i].number != number)
+            continue;
+        for (int argument = 0; argument <= timed_calls[i].argument; argument++)
+            limit = strtoull(cursor, &cursor, 16);
+        return timed_calls[i].in_milliseconds ? (uint32_t)limit <= (uint32_t)within_ms : limit != 0;
+    }
+    return false;
+}
+
+static bool read_task_file(const char *process, const char *task, const char *name, struct buf *out)
+{
+    char path[128];
+
+    snprintf(path, sizeof(path), "/proc/%s/task/%s/%s", process, task, name);
+    buf_reset(out);
+    return file_read(path, out, NULL);
+}
+
+/* At depth 0 is the worker itself. What cannot be read counts as busy. */
+static bool is_busy(const char *process, int depth, int within_ms)
+{
+    char *folder = xasprintf("/proc/%s/task", process);
+    struct strlist tasks = {0}, children = {0};
+    struct buf text = BUF_INIT(64 * KIB);
+    bool busy = depth > MAX_PROCESS_DEPTH || !file_list(folder, &tasks, NULL);
+
+    for (size_t i = 0; !busy && i < tasks.count; i++) {
+        busy = !read_task_file(process, tasks.items[i], "children", &text);
+        strlist_split(&children, buf_text(&text), " \n");
+        if (!busy && depth > 0)
+            busy = !read_task_file(process, tasks.items[i], "syscall", &text) ||
+                   may_wake(buf_text(&text), within_ms);
+    }
+    for (size_t i = 0; !busy && i < children.count; i++)
+        busy = is_busy(children.items[i], depth + 1, within_ms);
+    buf_free(&text);
+    strlist_free(&children);
+    strlist_free(&tasks);
+    free(folder);
+    return busy;
+}
+
+void scan_await_late_effects(struct scan *scan)
+{
+    int late_ms = scan->options->late_ms;
+    int64_t deadline = clock_ms() + late_ms;
+    int idle_looks = 0;
+
+    /* With no witness, nothing but replies can show an effect. */
+    while (scan->network && !scan->ended && idle_looks < IDLE_LOOKS && clock_until(deadline) > 0) {
+        int64_t next_look = clock_ms() + LOOK_EVERY_MS;
+
+        /* The target may be waiting for our answer to a request of its own. */
+        client_pump(scan->client, LOOK_EVERY_MS);
+        clock_sleep_ms(clock_until(next_look));
+        idle_looks = scan->lab && !is_busy("self", 0, late_ms) ? idle_looks + 1 : 0;
+    }
+    scan_sync(scan);
+}

@@ -1,0 +1,57 @@
+/* What the files of harness/run/ share and drivers do not see. */
+#ifndef HARNESS_RUN_STATE_H
+#define HARNESS_RUN_STATE_H
+
+#include "common/random.h"
+#include "harness/run/scan.h"
+
+#define SCAN_MAX_IDENTITIES 2
+
+/* The context of a client's hooks. */
+struct caller {
+    struct scan *scan;
+    size_t identity;
+};
+
+struct running_service {
+    const struct service *service;
+    void *state;
+};
+
+struct scan_state {
+    unsigned job, jobs; /* this worker is number `job`, from 0 */
+    struct rng rng;
+    struct caller callers[SCAN_MAX_IDENTITIES];
+    enum client_era era; /* in which scan->client is connected */
+    int to_target, from_target;
+    unsigned restarts;
+    struct running_service *services;
+    size_t service_count;
+    struct plan_world world;
+    struct plan *plan;
+};
+
+/* target.c */
+/* Opens the lab and its services, or attaches to the deployment's witness. */
+bool target_prepare(struct scan *scan, const struct launch *launch, struct error *error);
+/* Starts the target if it is ours, and connects in state->era. */
+bool target_connect(struct scan *scan, struct error *error);
+/* Ends the scan with the cause, and with what the lab knows of how the target failed. */
+void target_failed(struct scan *scan, const char *what, const struct error *cause);
+void target_close(struct scan *scan);
+
+/* entries.c */
+void entries_list(struct scan *scan);
+/* Tells the planner what benign calls may name. */
+void entries_describe_world(struct scan *scan, const struct launch *launch);
+/* Drops the lists and the plan. */
+void entries_forget(struct scan *scan);
+/* Whether piece `index` of some work falls to this shard and worker. */
+bool scan_has_turn(const struct scan *scan, size_t index);
+
+/* worker.c: one job of a scan. With `jobs` 0 it settles their number once it has seen the target,
+ * and writes that to `announce` as one byte. */
+struct report *worker_run(const struct scan_options *options, const struct launch *launch,
+                          unsigned job, unsigned jobs, int announce);
+
+#endif
