@@ -6,15 +6,34 @@
 #include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "common/error.h"
 #include "common/strlist.h"
+#include "harness/client/http.h"
+
+#define DEPLOYMENT_FILE_LIMIT MIB
+#define DEPLOYMENT_DEFAULT_RATE 20
 
 struct credential;
 
+struct pacing {
+    int64_t rate; /* requests a second; 0: no limit */
+    int64_t max_requests;
+    int64_t max_seconds;
+
+    int64_t requests;
+    int64_t started_us;
+    int64_t next_turn_us;
+    int64_t held_until_us;
+    int64_t throttled_at; /* the count of requests then */
+    int throttles;        /* in a row */
+};
+
 struct identity {
     char *name;
-    struct credential *credential; /* NULL: the file's headers are all it has */
+    struct strlist headers;        /* its own, after the file's */
+    struct credential *credential; /* NULL: headers are all it has */
 };
 
 /* What the user planted on the target's host. Any member may be NULL. */
@@ -23,13 +42,13 @@ struct deployment_canaries {
     char *file_token;     /* its content */
     char *workspace;      /* the folder that tools are confined to */
     char *variable_token; /* the value of a variable that no tool should see */
+    struct strlist read_command; /* prints the file, for `doctor --target` */
 };
 
 /* `mcp-assay witness` in the target's network. All NULL if there is none. */
 struct deployment_witness {
     char *url; /* its control channel; its origin is in scope */
     char *token;
-    char *zone; /* the DNS zone that is delegated to it */
 };
 
 /* `${NAME}` is already filled in everywhere. */
@@ -57,30 +76,36 @@ struct deployment {
     struct deployment_canaries canaries;
     struct deployment_witness witness;
 
-    double rate; /* requests a second */
-    size_t max_requests;
-    int max_seconds;
+    struct pacing pacing;
 
     /* Every credential seen so far, for report_redact. It grows as tokens are refreshed. */
     struct strlist secrets;
-    struct pacing *pacing;
 };
 
 /* NULL with the file, place and cause: bad input. Contacts nothing and runs nothing. */
 struct deployment *deployment_load(const char *path, struct error *error);
+struct deployment *deployment_parse(const char *path, const char *bytes, size_t length,
+ struct error *error);
 void deployment_free(struct deployment *deployment);
+bool deployment_is_command(const struct deployment *deployment);
 
 bool deployment_in_scope(const struct deployment *deployment, const char *url);
 /* Whether the file allows this request. tools/call needs a listed params.name. */
 bool deployment_allows(const struct deployment *deployment, const char *method,
                        const json_t *params);
 
-/* Appends the identity's "Name: value" headers, first fetching a token if it has none or an
+/* The last word on an HTTP request, whoever made it: its origin, and every message in its body. */
+bool deployment_permits(const struct deployment *deployment, const struct http_request *request,
+                        struct error *error);
+/* The file's TLS settings and proxy, guarded by scope and pace. */
+struct http_route deployment_route(struct deployment *deployment);
+
+/* Sets the identity's "Name: value" headers, first fetching a token if it has none or an
  * expired one. A failure means that the target cannot be tested. */
 bool deployment_headers(struct deployment *deployment, size_t identity, struct strlist *headers,
                         struct error *error);
 /* After a 401 to an identity's own credential: gets a new token. Fails, saying how to pass
- * credentials, if there is no way to or the token is still the same. */
+ * credentials, if there is no way to. */
 bool deployment_refresh(struct deployment *deployment, size_t identity, struct error *error);
 
 /* Call before each HTTP request. Waits for its turn; fails once a cap is reached. */
