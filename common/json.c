@@ -76,6 +76,17 @@ bool json_array_has_text(const json_t *array, const char *text)
     return false;
 }
 
+void json_texts_to_list(const json_t *array, struct strlist *list)
+{
+    size_t index;
+    json_t *text;
+
+    json_array_foreach (array, index, text) {
+        if (json_is_string(text))
+            strlist_add(list, json_string_value(text));
+    }
+}
+
 json_t *json_text(const char *text)
 {
     if (!text)

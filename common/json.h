@@ -3,6 +3,7 @@
 #define COMMON_JSON_H
 
 #include "common/buf.h"
+#include "common/strlist.h"
 
 #include <jansson.h>
 
@@ -15,6 +16,8 @@ json_t *json_at(const json_t *root, const char *pointer);
 /* Appends "/" and the key, escaped. */
 void json_pointer_append(struct buf *pointer, const char *key);
 bool json_array_has_text(const json_t *array, const char *text);
+/* Adds the strings of an array to the list. */
+void json_texts_to_list(const json_t *array, struct strlist *list);
 
 /* A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL gives JSON null. */
 json_t *json_text(const char *text);

@@ -75,7 +75,8 @@ static bool run_command(struct deployment *deployment, struct credential *creden
     int status = process_run(&spec, &output, NULL, COMMAND_TIMEOUT_MS, error);
 
     if (status > 0)
-        error_set(error, "%s exited with status %d; run it by hand to see why", spec.argv[0], status);
+        error_set(error, "%s exited with status %d; run it by hand to see why", spec.argv[0],
+                  status);
     bool ok = status == 0 && set_token(deployment, credential, buf_text(&output), error);
     buf_free(&output);
     return ok;
@@ -87,10 +88,12 @@ static bool ask_issuer(struct deployment *deployment, struct credential *credent
     int64_t asked = clock_ms();
     json_t *answer = oauth_request_token(deployment, &credential->oauth, error);
     json_int_t lifetime = json_get_integer(answer, "expires_in", 0);
-    bool ok = answer && set_token(deployment, credential, json_get_text(answer, "access_token"), error);
+    bool ok =
+        answer && set_token(deployment, credential, json_get_text(answer, "access_token"), error);
 
     /* Renewed when nine tenths of its life are over. */
-    credential->expires_ms = lifetime > 0 && lifetime < MAX_LIFETIME_SECONDS ? asked + lifetime * 900 : 0;
+    credential->expires_ms =
+        lifetime > 0 && lifetime < MAX_LIFETIME_SECONDS ? asked + lifetime * 900 : 0;
     json_decref(answer);
     return ok;
 }

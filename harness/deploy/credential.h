@@ -9,9 +9,9 @@ struct oauth_client {
     char *issuer;
     char *id;
     char *secret;
-    char *scope;     /* may be NULL */
-    char *resource;  /* NULL: the deployment's URL */
-    char *token_url; /* NULL until the issuer's metadata has been read */
+    char *scope;       /* may be NULL */
+    char *resource;    /* NULL: the deployment's URL */
+    char *token_url;   /* NULL until the issuer's metadata has been read */
     bool posts_secret; /* the issuer takes it in the form, not as basic authentication */
 };
 

@@ -38,10 +38,10 @@ struct identity {
 
 /* What the user planted on the target's host. Any member may be NULL. */
 struct deployment_canaries {
-    char *file;           /* an absolute path that no tool should reach */
-    char *file_token;     /* its content */
-    char *workspace;      /* the folder that tools are confined to */
-    char *variable_token; /* the value of a variable that no tool should see */
+    char *file;                  /* an absolute path that no tool should reach */
+    char *file_token;            /* its content */
+    char *workspace;             /* the folder that tools are confined to */
+    char *variable_token;        /* the value of a variable that no tool should see */
     struct strlist read_command; /* prints the file, for `doctor --target` */
 };
 
@@ -85,7 +85,7 @@ struct deployment {
 /* NULL with the file, place and cause: bad input. Contacts nothing and runs nothing. */
 struct deployment *deployment_load(const char *path, struct error *error);
 struct deployment *deployment_parse(const char *path, const char *bytes, size_t length,
- struct error *error);
+                                    struct error *error);
 void deployment_free(struct deployment *deployment);
 bool deployment_is_command(const struct deployment *deployment);
 

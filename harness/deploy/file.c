@@ -23,7 +23,8 @@ struct reader {
     struct error *error;
 };
 
-#define refuse(reader, pointer, ...) jsonfile_fail(&(reader)->file, pointer, (reader)->error, __VA_ARGS__)
+#define refuse(reader, pointer, ...)                                                               \
+    jsonfile_fail(&(reader)->file, pointer, (reader)->error, __VA_ARGS__)
 
 struct pointer {
     char text[64];
@@ -77,12 +78,12 @@ static bool expand(struct reader *reader, json_t *value, struct buf *pointer)
 
     if (json_array_size(value) > MAX_ITEMS || json_object_size(value) > MAX_ITEMS)
         return refuse(reader, buf_text(pointer), "has more than %d items", MAX_ITEMS);
-    json_array_foreach(value, index, member) {
+    json_array_foreach (value, index, member) {
         buf_printf(pointer, "/%zu", index);
         ok = ok && expand(reader, member, pointer);
         buf_truncate(pointer, length);
     }
-    json_object_foreach(value, key, member) {
+    json_object_foreach (value, key, member) {
         json_pointer_append(pointer, key);
         ok = ok && (text_equal(key, "$comment") || expand(reader, member, pointer));
         buf_truncate(pointer, length);
@@ -128,7 +129,7 @@ static bool read_headers(struct reader *reader, const char *pointer, struct strl
     const char *name;
     json_t *value;
 
-    json_object_foreach(json_at(reader->file.root, pointer), name, value) {
+    json_object_foreach (json_at(reader->file.root, pointer), name, value) {
         const char *text = json_string_value(value);
         if (!*name || name[strspn(name, HEADER_NAME_CHARACTERS)])
             return refuse(reader, pointer, "\"%s\" is not the name of a header", name);
@@ -146,9 +147,12 @@ static bool read_oauth(struct reader *reader, const char *pointer, struct oauth_
     const char *issuer = NULL, *id = NULL, *secret = NULL, *scope = NULL, *resource = NULL;
     const char *token_url = NULL;
     const struct field fields[] = {
-        {"issuer", FIELD_TEXT, &issuer, true},        {"client_id", FIELD_TEXT, &id, true},
-        {"client_secret", FIELD_TEXT, &secret, true}, {"scope", FIELD_TEXT, &scope},
-        {"resource", FIELD_TEXT, &resource},          {"token_url", FIELD_TEXT, &token_url},
+        {"issuer", FIELD_TEXT, &issuer, true},
+        {"client_id", FIELD_TEXT, &id, true},
+        {"client_secret", FIELD_TEXT, &secret, true},
+        {"scope", FIELD_TEXT, &scope},
+        {"resource", FIELD_TEXT, &resource},
+        {"token_url", FIELD_TEXT, &token_url},
         {0},
     };
 
@@ -167,12 +171,9 @@ static bool read_identity(struct reader *reader, const char *pointer, struct ide
     const char *name = NULL, *token = NULL;
     json_t *command = NULL, *oauth = NULL;
     const struct field fields[] = {
-        {"name", FIELD_TEXT, &name, true},
-        {"headers", FIELD_MAP},
-        {"token", FIELD_TEXT, &token},
-        {"token_command", FIELD_TEXTS, &command},
-        {"oauth", FIELD_OBJECT, &oauth},
-        {0},
+        {"name", FIELD_TEXT, &name, true}, {"headers", FIELD_MAP},
+        {"token", FIELD_TEXT, &token},     {"token_command", FIELD_TEXTS, &command},
+        {"oauth", FIELD_OBJECT, &oauth},   {0},
     };
 
     if (!read_section(reader, pointer, fields) ||
@@ -221,7 +222,8 @@ static char *beside_file(const struct reader *reader, const char *path)
 static bool read_tls(struct reader *reader)
 {
     struct deployment *deployment = reader->deployment;
-    char **const files[] = {&deployment->ca_file, &deployment->certificate_file, &deployment->key_file};
+    char **const files[] = {&deployment->ca_file, &deployment->certificate_file,
+                            &deployment->key_file};
     const char *paths[3] = {NULL};
     const struct field fields[] = {
         {"ca", FIELD_TEXT, &paths[0]},
@@ -235,7 +237,8 @@ static bool read_tls(struct reader *reader)
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         *files[i] = beside_file(reader, paths[i]);
         if (paths[i] && access(*files[i], R_OK) != 0)
-            return refuse(reader, below("/tls", fields[i].key).text, "must name a file that can be read");
+            return refuse(reader, below("/tls", fields[i].key).text,
+                          "must name a file that can be read");
     }
     return !paths[2] || paths[1] || refuse(reader, "/tls/key", "needs a certificate beside it");
 }
@@ -264,10 +267,12 @@ static bool read_canaries(struct reader *reader)
         return refuse(reader, "/canaries/file", "must lie outside the workspace");
     if ((file_token && strlen(file_token) < MIN_CANARY_TOKEN) ||
         (variable_token && strlen(variable_token) < MIN_CANARY_TOKEN))
-        return refuse(reader, "/canaries", "a token needs at least %d random characters", MIN_CANARY_TOKEN);
+        return refuse(reader, "/canaries", "a token needs at least %d random characters",
+                      MIN_CANARY_TOKEN);
     if (file && strstr(file, file_token))
         return refuse(reader, "/canaries/file", "must not hold its token: an echo would prove it");
-    *canaries = (struct deployment_canaries){copy(file), copy(file_token), copy(workspace), copy(variable_token)};
+    *canaries = (struct deployment_canaries){copy(file), copy(file_token), copy(workspace),
+                                             copy(variable_token)};
     json_texts_to_list(command, &canaries->read_command);
     return true;
 }
@@ -275,9 +280,11 @@ static bool read_canaries(struct reader *reader)
 static bool read_witness(struct reader *reader)
 {
     const char *url = NULL, *token = NULL;
-    const struct field fields[] = {{"url", FIELD_TEXT, &url, true}, {"token", FIELD_TEXT, &token, true}, {0}};
+    const struct field fields[] = {
+        {"url", FIELD_TEXT, &url, true}, {"token", FIELD_TEXT, &token, true}, {0}};
 
-    if (!read_section(reader, "/witness", fields) || (url && !add_origin(reader, "/witness/url", url)))
+    if (!read_section(reader, "/witness", fields) ||
+        (url && !add_origin(reader, "/witness/url", url)))
         return false;
     reader->deployment->witness = (struct deployment_witness){copy(url), copy(token)};
     deployment_keep_secret(reader->deployment, token);
@@ -309,10 +316,11 @@ static bool read_tools(struct reader *reader)
     deployment->arguments = json_incref(json_at(reader->file.root, "/arguments"));
     for (size_t i = 0; i < deployment->approval.count; i++) {
         if (!strlist_contains(&deployment->tools, deployment->approval.items[i]))
-            return refuse(reader, "/approval", "%s must be in \"tools\" too, since it will be called",
+            return refuse(reader, "/approval",
+                          "%s must be in \"tools\" too, since it will be called",
                           deployment->approval.items[i]);
     }
-    json_object_foreach(deployment->arguments, tool, arguments) {
+    json_object_foreach (deployment->arguments, tool, arguments) {
         if (!json_is_object(arguments))
             return refuse(reader, "/arguments", "those of %s must be an object", tool);
     }
@@ -321,8 +329,8 @@ static bool read_tools(struct reader *reader)
 
 static bool read_saved_command(struct reader *reader)
 {
-    static const char *const remote_only[] = {"/identities", "/tls", "/proxy", "/canaries",
-                                              "/witness", "/limits", "/origins", "/tools"};
+    static const char *const remote_only[] = {"/identities", "/tls",    "/proxy",   "/canaries",
+                                              "/witness",    "/limits", "/origins", "/tools"};
     struct deployment *deployment = reader->deployment;
     json_t *root = reader->file.root;
     const char *name;
@@ -333,12 +341,12 @@ static bool read_saved_command(struct reader *reader)
         if (json_at(root, remote_only[i]))
             return refuse(reader, remote_only[i], "is for a deployment; a command runs in the lab");
     }
-    json_object_foreach(json_at(root, "/env"), name, value) {
+    json_object_foreach (json_at(root, "/env"), name, value) {
         strlist_addf(&deployment->env, "%s=%s", name, json_string_value(value));
         if (credential_is_header(name))
             deployment_keep_secret(deployment, json_string_value(value));
     }
-    json_array_foreach(json_at(root, "/mounts"), index, value)
+    json_array_foreach (json_at(root, "/mounts"), index, value)
         strlist_add_owned(&deployment->mounts, beside_file(reader, json_string_value(value)));
     return true;
 }
@@ -353,7 +361,7 @@ static bool read_origins(struct reader *reader)
         return refuse(reader, "", "needs a \"url\", or a \"command\" to start in the lab");
     if (json_at(reader->file.root, "/env") || json_at(reader->file.root, "/mounts"))
         return refuse(reader, "", "env and mounts go with a \"command\"");
-    json_array_foreach(json_at(reader->file.root, "/origins"), index, origin) {
+    json_array_foreach (json_at(reader->file.root, "/origins"), index, origin) {
         if (!add_origin(reader, "/origins", json_string_value(origin)))
             return false;
     }
@@ -399,7 +407,8 @@ static bool read_target(struct reader *reader)
     deployment->proxy = copy(proxy);
     deployment->image = beside_file(reader, image);
     json_texts_to_list(command, &deployment->command);
-    return (deployment_is_command(deployment) ? read_saved_command(reader) : read_origins(reader)) &&
+    return (deployment_is_command(deployment) ? read_saved_command(reader)
+                                              : read_origins(reader)) &&
            read_headers(reader, "/headers", &deployment->headers) && read_tools(reader) &&
            read_identities(reader, identities) && read_tls(reader) && read_canaries(reader) &&
            read_witness(reader) && read_limits(reader);
@@ -430,9 +439,10 @@ struct deployment *deployment_parse(const char *path, const char *bytes, size_t 
 struct deployment *deployment_load(const char *path, struct error *error)
 {
     struct buf bytes = BUF_INIT(DEPLOYMENT_FILE_LIMIT);
-    struct deployment *deployment = file_read(path, &bytes, error)
-                                        ? deployment_parse(path, buf_text(&bytes), bytes.length, error)
-                                        : NULL;
+    struct deployment *deployment =
+        file_read(path, &bytes, error)
+            ? deployment_parse(path, buf_text(&bytes), bytes.length, error)
+            : NULL;
     buf_free(&bytes);
     return deployment;
 }
@@ -442,15 +452,24 @@ void deployment_free(struct deployment *deployment)
     if (!deployment)
         return;
     char *texts[] = {
-        deployment->name, deployment->url, deployment->image, deployment->proxy,
-        deployment->ca_file, deployment->certificate_file, deployment->key_file,
-        deployment->canaries.file, deployment->canaries.file_token, deployment->canaries.workspace,
-        deployment->canaries.variable_token, deployment->witness.url, deployment->witness.token,
+        deployment->name,
+        deployment->url,
+        deployment->image,
+        deployment->proxy,
+        deployment->ca_file,
+        deployment->certificate_file,
+        deployment->key_file,
+        deployment->canaries.file,
+        deployment->canaries.file_token,
+        deployment->canaries.workspace,
+        deployment->canaries.variable_token,
+        deployment->witness.url,
+        deployment->witness.token,
     };
     struct strlist *lists[] = {
-        &deployment->command, &deployment->env, &deployment->mounts, &deployment->headers,
-        &deployment->origins, &deployment->tools, &deployment->approval, &deployment->secrets,
-        &deployment->canaries.read_command,
+        &deployment->command,  &deployment->env,     &deployment->mounts,
+        &deployment->headers,  &deployment->origins, &deployment->tools,
+        &deployment->approval, &deployment->secrets, &deployment->canaries.read_command,
     };
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)

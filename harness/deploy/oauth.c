@@ -32,7 +32,8 @@ static void list_metadata_urls(const char *issuer, struct strlist *urls)
 
     strlist_addf(urls, "%.*s/.well-known/oauth-authorization-server%.*s", origin_length, issuer,
                  path_length, path);
-    strlist_addf(urls, "%.*s/.well-known/openid-configuration", origin_length + path_length, issuer);
+    strlist_addf(urls, "%.*s/.well-known/openid-configuration", origin_length + path_length,
+                 issuer);
 }
 
 static bool is_same_issuer(const char *listed, const char *claimed)
@@ -49,7 +50,8 @@ static bool discover(struct deployment *deployment, struct oauth_client *client,
 
     list_metadata_urls(client->issuer, &urls);
     for (size_t i = 0; !client->token_url && i < urls.count; i++) {
-        json_t *metadata = fetch_object(deployment, &(struct http_request){.url = urls.items[i]}, error);
+        json_t *metadata =
+            fetch_object(deployment, &(struct http_request){.url = urls.items[i]}, error);
         const char *endpoint = json_get_text(metadata, "token_endpoint");
         const json_t *methods = json_object_get(metadata, "token_endpoint_auth_methods_supported");
         if (endpoint && !is_same_issuer(client->issuer, json_get_text_or(metadata, "issuer", "")))
@@ -108,10 +110,12 @@ json_t *oauth_request_token(struct deployment *deployment, struct oauth_client *
     strlist_add(&headers, "Accept: application/json");
     authenticate(deployment, client, &headers, &form);
 
-    struct http_request request = {.url = client->token_url, .headers = headers.items, .body = form.data};
+    struct http_request request = {
+        .url = client->token_url, .headers = headers.items, .body = form.data};
     json_t *answer = fetch_object(deployment, &request, error);
     if (answer && !json_get_text(answer, "access_token")) {
-        error_set(error, "the issuer gave no token: %.64s", json_get_text_or(answer, "error", "no reason"));
+        error_set(error, "the issuer gave no token: %.64s",
+                  json_get_text_or(answer, "error", "no reason"));
         json_decref(answer);
         answer = NULL;
     }

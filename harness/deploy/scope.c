@@ -43,7 +43,7 @@ static bool has_twin_member(const json_t *object, const char *name)
     const char *key;
     json_t *value;
 
-    json_object_foreach((json_t *)object, key, value) {
+    json_object_foreach ((json_t *)object, key, value) {
         if (strcasecmp(key, name) == 0 && strcmp(key, name) != 0)
             return true;
     }
@@ -56,7 +56,7 @@ static bool allows_message(const struct deployment *deployment, const json_t *me
     size_t index;
     json_t *member;
 
-    json_array_foreach(message, index, member) {
+    json_array_foreach (message, index, member) {
         if (!allows_message(deployment, member))
             return false;
     }
@@ -75,8 +75,10 @@ static bool allows_broken(const struct deployment *deployment, const char *body,
     for (const char *at = body; memmem(body, length, "tools", strlen("tools")) &&
                                 (at = memmem(at, (size_t)(end - at), key, strlen(key)));) {
         at += strlen(key);
-        json_t *name = json_loadb(at, (size_t)(end - at), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
-        bool listed = json_is_string(name) && strlist_contains(&deployment->tools, json_string_value(name));
+        json_t *name =
+            json_loadb(at, (size_t)(end - at), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
+        bool listed =
+            json_is_string(name) && strlist_contains(&deployment->tools, json_string_value(name));
         json_decref(name);
         if (!listed)
             return false;
@@ -92,7 +94,8 @@ bool deployment_permits(const struct deployment *deployment, const struct http_r
     if (!request->body)
         return true;
     size_t length = request->body_length ? request->body_length : strlen(request->body);
-    json_t *message = json_loadb(request->body, length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
+    json_t *message =
+        json_loadb(request->body, length, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, NULL);
     bool allowed = message ? allows_message(deployment, message)
                            : allows_broken(deployment, request->body, length);
     json_decref(message);
@@ -113,11 +116,15 @@ bool deployment_pace(struct deployment *deployment, struct error *error)
     if (pacing->requests == 0)
         pacing->started_us = now;
     if (pacing->requests >= pacing->max_requests)
-        return fail(error, "the scan reached its cap of %" PRId64 " requests: raise limits.requests, "
-                           "or split it with --class or --shard", pacing->max_requests);
+        return fail(error,
+                    "the scan reached its cap of %" PRId64 " requests: raise limits.requests, "
+                    "or split it with --class or --shard",
+                    pacing->max_requests);
     if (passes_time_cap(pacing, turn))
-        return fail(error, "the scan reached its cap of %" PRId64 " seconds: raise limits.seconds or "
-                           "limits.rate, or split it with --class or --shard", pacing->max_seconds);
+        return fail(error,
+                    "the scan reached its cap of %" PRId64 " seconds: raise limits.seconds or "
+                    "limits.rate, or split it with --class or --shard",
+                    pacing->max_seconds);
     if (turn > now)
         clock_sleep_ms((turn - now + 999) / 1000);
     pacing->requests++;
@@ -156,8 +163,10 @@ bool deployment_throttled(struct deployment *deployment, const char *retry_after
                            "or raise its quota");
     int64_t seconds = seconds_to_wait(retry_after, pacing->throttles);
     if (seconds > MAX_WAIT_SECONDS || passes_time_cap(pacing, now + seconds * SECOND_US))
-        return fail(error, "the target throttles the scan, and asks for a wait of %" PRId64
-                           " seconds, which is too long", seconds);
+        return fail(error,
+                    "the target throttles the scan, and asks for a wait of %" PRId64
+                    " seconds, which is too long",
+                    seconds);
     if (pacing->next_turn_us < now + seconds * SECOND_US)
         pacing->next_turn_us = now + seconds * SECOND_US;
     pacing->held_until_us = now + seconds * SECOND_US;
@@ -166,7 +175,8 @@ bool deployment_throttled(struct deployment *deployment, const char *retry_after
 
 static bool guard(void *deployment, const char *url, struct error *error)
 {
-    return deployment_permits(deployment, &(struct http_request){.url = url}, error) && deployment_pace(deployment, error);
+    return deployment_permits(deployment, &(struct http_request){.url = url}, error) &&
+           deployment_pace(deployment, error);
 }
 
 static bool retry(void *deployment, const struct http_response *response, int attempt)

@@ -87,17 +87,6 @@ static bool list_oci(const char *archive, const char *name, int depth, struct st
     return ok;
 }
 
-static void add_texts(struct strlist *list, const json_t *array)
-{
-    size_t index;
-    json_t *text;
-
-    json_array_foreach (array, index, text) {
-        if (json_is_string(text))
-            strlist_add(list, json_string_value(text));
-    }
-}
-
 static bool list_docker(const char *archive, struct strlist *members)
 {
     json_t *manifest = load_member(archive, "manifest.json", NULL);
@@ -105,7 +94,7 @@ static bool list_docker(const char *archive, struct strlist *members)
 
     if (config) {
         strlist_add(members, config);
-        add_texts(members, json_at(manifest, "/0/Layers"));
+        json_texts_to_list(json_at(manifest, "/0/Layers"), members);
     }
     json_decref(manifest);
     return members->count > 0;
@@ -196,12 +185,12 @@ static bool configure(struct launch *launch, const json_t *image, struct error *
         return fail(error, "it is built for %s: pull it with --platform linux/" ARCHITECTURE,
                     architecture);
     launch->folder = xstrdup(folder[0] == '/' ? folder : "/");
-    add_texts(&launch->env, json_object_get(config, "Env"));
+    json_texts_to_list(json_object_get(config, "Env"), &launch->env);
     if (launch->argv.count > 0 && has_program(launch, launch->argv.items[0]))
         return true;
-    add_texts(&words, json_object_get(config, "Entrypoint"));
+    json_texts_to_list(json_object_get(config, "Entrypoint"), &words);
     if (launch->argv.count == 0)
-        add_texts(&words, json_object_get(config, "Cmd"));
+        json_texts_to_list(json_object_get(config, "Cmd"), &words);
     launch_replace_words(launch, 0, &words);
     return launch->argv.count > 0 || fail(error, "it has no command: give one after --");
 }
