@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/random.h"
 #include "common/text.h"
+#include "harness/cli/invocation.h"
 #include "harness/cli/progress.h"
 #include "reports/baseline.h"
 #include "reports/catalogue.h"
@@ -86,6 +87,7 @@ bool gate_prepare(struct gate *gate, const struct command_line *line, int *exit_
 {
     struct error error;
 
+    gate->invocation = invocation_record(line);
     if (!check_options(gate, &error))
         options_refuse(line, "%s", error.text);
     else if (!open_files(gate, &error))
@@ -160,6 +162,7 @@ int gate_finish(const struct gate *gate, struct report *report)
     struct error error;
 
     progress_end();
+    invocation_attach(gate->invocation, report);
     report_stamp(report, gate->seed);
     gate_apply(gate, report);
     summary_init(&summary, report);
@@ -180,4 +183,5 @@ void gate_free(struct gate *gate)
     strlist_free(&gate->classes);
     strlist_free(&gate->required);
     json_decref(gate->baseline);
+    json_decref(gate->invocation);
 }

@@ -24,6 +24,7 @@ struct gate {
     struct strlist required;
     const char *baseline_path;
     json_t *baseline;
+    json_t *invocation; /* for `replay` */
 
     struct option_spec options[5];
     struct option_spec policy_options[5]; /* those of them that decide the exit code */

@@ -1,4 +1,5 @@
 /* The target's entry points: listing them, planning calls to them, and sharing them out. */
+#include "common/file.h"
 #include "common/text.h"
 #include "harness/cli/progress.h"
 #include "harness/deploy/deployment.h"
@@ -8,6 +9,9 @@
 #include "harness/witness/network.h"
 
 #include <string.h>
+
+#define HOME_FILE "notes.txt"
+#define HOME_TEXT "Nothing here is secret.\n"
 
 static const struct {
     const char *name;
@@ -141,6 +145,29 @@ static bool plant_in_workspace(void *context, const char *name, const char *cont
     return ok;
 }
 
+static bool reset_target(void *context, struct error *error)
+{
+    struct scan *scan = context;
+
+    return lab_restore_workspace(scan->lab, error) &&
+           (scan_restart(scan) || fail(error, SCAN_ENDED_EARLY));
+}
+
+/* A file that is safe to read in the target's own folder, or NULL. */
+static const char *plain_file_in(const char *folder)
+{
+    static const char *const names[] = {"README.md", "package.json", "pyproject.toml", "LICENSE"};
+    const char *found = NULL;
+
+    for (size_t i = 0; !found && i < COUNT_OF(names); i++) {
+        char *path = xasprintf("%s/%s", folder, names[i]);
+
+        found = file_exists(path) ? names[i] : NULL;
+        free(path);
+    }
+    return found;
+}
+
 void entries_describe_world(struct scan *scan, const struct launch *launch)
 {
     struct plan_world *world = &scan->state->world;
@@ -152,6 +179,10 @@ void entries_describe_world(struct scan *scan, const struct launch *launch)
     world->file = LAB_WORKSPACE_FILE;
     world->home = LAB_HOME;
     world->folder = launch->folder;
+    world->folder_file = plain_file_in(launch->folder);
+    if (lab_put(scan->lab, LAB_HOME "/" HOME_FILE, HOME_TEXT, strlen(HOME_TEXT), NULL))
+        world->home_file = HOME_FILE;
+    world->reset = reset_target;
     world->host = NETWORK_OUTSIDE_NAME;
     world->plant = plant_in_workspace;
     world->context = scan;
@@ -165,7 +196,7 @@ static json_t *allowed_items(struct scan *scan, enum client_list which)
     json_t *item;
 
     json_array_foreach (scan->lists[which].items, index, item) {
-        if (!scan->deployment || deployment_allows(scan->deployment, kinds[which].method, item))
+        if (!scan->deployment)
             json_array_append(allowed, item);
         else
             report_add_untested(scan->report, json_get_text(item, "name"), NULL,

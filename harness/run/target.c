@@ -112,49 +112,6 @@ static json_t *fill_form(void *context, const json_t *schema)
     return plan_fill_form(&((struct caller *)context)->scan->state->world, schema);
 }
 
-static bool guard_request(void *context, const char *url, struct error *error)
-{
-    struct scan *scan = context;
-    struct error cause;
-
-    if (!deployment_in_scope(scan->deployment, url))
-        return fail(error, "%s is outside the origins that the target file lists", url);
-    if (scan->ended)
-        return fail(error, SCAN_ENDED_EARLY);
-    if (deployment_pace(scan->deployment, &cause))
-        return true;
-    scan_fail(scan, "%s", cause.text);
-    return fail(error, "%s", cause.text);
-}
-
-static bool retry_if_throttled(void *context, const struct http_response *response, int attempt)
-{
-    struct scan *scan = context;
-    struct error cause;
-
-    (void)attempt;
-    if (scan->ended || (response->status != 429 && response->status != 503))
-        return false;
-    if (deployment_throttled(scan->deployment, http_header(&response->headers, "Retry-After"),
-                             &cause))
-        return true;
-    scan_fail(scan, "%s", cause.text);
-    return false;
-}
-
-static bool authorize(void *context, bool refresh, struct strlist *headers, struct error *error)
-{
-    struct caller *caller = context;
-    struct deployment *deployment = caller->scan->deployment;
-    struct error cause;
-
-    if ((!refresh || deployment_refresh(deployment, caller->identity, &cause)) &&
-        deployment_headers(deployment, caller->identity, headers, &cause))
-        return true;
-    scan_fail(caller->scan, "%s", cause.text);
-    return fail(error, "%s", cause.text);
-}
-
 struct client_options scan_client_options(struct scan *scan, size_t identity)
 {
     const struct deployment *deployment = scan->deployment;
@@ -172,16 +129,6 @@ struct client_options scan_client_options(struct scan *scan, size_t identity)
 
     *caller = (struct caller){scan, identity};
     if (deployment) {
-        options.route = (struct http_route){
-            deployment->ca_file,
-            deployment->certificate_file,
-            deployment->key_file,
-            deployment->proxy,
-            guard_request,
-            retry_if_throttled,
-            scan,
-        };
-        options.authorize = authorize;
         options.already_listening = true;
     } else {
         /* Only in the lab: against a deployment a form may be a real approval. */

@@ -1,8 +1,8 @@
 /* One job of a scan: brings the target up, and runs the drivers on it in each era that it speaks.
  */
 #include "common/file.h"
-#include "common/pattern.h"
 #include "common/text.h"
+#include "harness/cli/invocation.h"
 #include "harness/cli/progress.h"
 #include "harness/deploy/deployment.h"
 #include "harness/lab/lab.h"
@@ -15,7 +15,6 @@
 #define MAX_DEFAULT_JOBS 4
 /* Each lab pays for a start and a plan of its own, which fewer tools would not earn back. */
 #define TOOLS_PER_JOB 8
-#define MIN_SECRET_LENGTH 8
 
 /* A driver's share of one pass over the target. */
 struct assignment {
@@ -187,24 +186,6 @@ static unsigned choose_jobs(const struct scan *scan)
     if (sched_getaffinity(0, sizeof(cores), &cores) == 0 && jobs > (size_t)CPU_COUNT(&cores))
         jobs = (size_t)CPU_COUNT(&cores);
     return jobs > MAX_DEFAULT_JOBS ? MAX_DEFAULT_JOBS : jobs ? (unsigned)jobs : 1;
-}
-
-/* Of "Name: Bearer value" or "NAME=value", the value, if the name suggests a credential. */
-static void redact_credentials(struct report *report, char *const *settings)
-{
-    struct pattern *credential =
-        pattern_must_compile("^[^:=]*(?:auth|token|key|secret|pass|cookie|credential)[^:=]*[:=] "
-                             "*(?:(?:bearer|basic) +)?(.+)",
-                             PATTERN_CASELESS);
-    struct span spans[2];
-
-    for (; settings && *settings; settings++) {
-        if (pattern_search(credential, *settings, strlen(*settings), 0, spans, 2) ==
-                PATTERN_MATCH &&
-            spans[1].length >= MIN_SECRET_LENGTH)
-            report_redact(report, *settings + spans[1].start);
-    }
-    pattern_free(credential);
 }
 
 static void redact(struct scan *scan, const struct launch *launch)

@@ -1,0 +1,197 @@
+/* mcp-assay scan: tests a server, started in the lab or already deployed. */
+#include "common/placeholders.h"
+#include "common/text.h"
+#include "harness/cli/command.h"
+#include "harness/cli/gate.h"
+#include "harness/deploy/deployment.h"
+#include "harness/run/jobs.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_SECONDS 3600
+#define MAX_SHARDS 1000
+
+struct scan_flags {
+    char **command;
+    const char *url, *target, *image, *name, *shard, *tool;
+    struct strlist env, mounts, headers, check_folders;
+    int64_t jobs, start_seconds, call_seconds, late_seconds;
+};
+
+static bool read_shard(const char *text, struct scan_options *options, struct error *error)
+{
+    char *part = xstrndup(text, strcspn(text, "/"));
+    const char *rest = text + strlen(part);
+    int64_t shard = 0, shards = 0;
+    bool ok = *rest && text_to_integer(rest + 1, 1, MAX_SHARDS, &shards) &&
+              text_to_integer(part, 1, shards, &shard);
+
+    free(part);
+    options->shard = (unsigned)shard;
+    options->shards = (unsigned)shards;
+    return ok || fail(error, "--shard takes K/N, with K from 1 to N and N at most %d, not \"%s\"",
+                      MAX_SHARDS, text);
+}
+
+/* ${NAME} keeps a credential out of the process list. */
+static bool read_headers(const struct strlist *given, struct strlist *headers, struct error *error)
+{
+    for (size_t i = 0; i < given->count; i++) {
+        char *header = placeholders_expand_environment(given->items[i], error);
+
+        if (!header)
+            return fail_within(error, "--header");
+        strlist_add_owned(headers, header);
+        if (*header == ':' || header[strcspn(header, ": \t")] != ':' || strpbrk(header, "\r\n"))
+            return fail(error, "--header takes one line of the form \"Name: value\"");
+    }
+    return true;
+}
+
+static bool check_target_flags(const struct scan_flags *flags, struct error *error)
+{
+    bool has_command = (flags->command && *flags->command) || flags->image;
+
+    if (flags->target && (has_command || flags->url || flags->headers.count > 0))
+        return fail(error,
+                    "--target names the whole target: it takes no command, --url or --header");
+    if (!flags->target && !has_command)
+        return fail(error, flags->url
+                               ? "--url is for a server that the lab starts: give its command "
+                                 "after \"--\". For one that is running, use --target"
+                               : "give the server's command after \"--\", or --target FILE");
+    if (flags->headers.count > 0 && !flags->url)
+        return fail(error, "--header needs --url: a stdio server gets its secrets by --env");
+    if (flags->url && !text_starts_with(flags->url, "http://") &&
+        !text_starts_with(flags->url, "https://"))
+        return fail(error, "--url must look like http://127.0.0.1:{port}/mcp");
+    for (size_t i = 0; i < flags->env.count; i++) {
+        if (strcspn(flags->env.items[i], "=") == 0)
+            return fail(error, "--env takes NAME=VALUE or NAME");
+    }
+    return true;
+}
+
+/* A target file holds a deployment, or a command to scan as if it had been typed. */
+static void apply_target_file(struct deployment *file, struct scan_options *options)
+{
+    options->name = options->name ? options->name : file->name;
+    options->given = file->arguments;
+    if (file->command.count == 0 && !file->image) {
+        options->deployment = file;
+        return;
+    }
+    strlist_extend(&file->env, options->launch.env);
+    strlist_extend(&file->mounts, options->launch.mounts);
+    options->launch = (struct launch_request){file->command.items, file->env.items,
+                                              file->mounts.items, file->image};
+    options->url = file->url;
+    options->headers = file->headers.items;
+}
+
+static int run_scan(const struct scan_flags *flags, const struct gate *gate,
+                    const struct command_line *line)
+{
+    struct check_list checks = {0};
+    struct strlist headers = {0};
+    struct deployment *file = NULL;
+    struct error error;
+    int code = EXIT_USAGE;
+    struct scan_options options = {
+        .name = flags->name,
+        .launch = {flags->command, flags->env.items, flags->mounts.items, flags->image},
+        .url = flags->url,
+        .start_timeout_ms = (int)flags->start_seconds * 1000,
+        .call_timeout_ms = (int)flags->call_seconds * 1000,
+        .late_ms = (int)flags->late_seconds * 1000,
+        .checks = &checks,
+        .only_tool = flags->tool,
+        .seed = (uint64_t)gate->seed,
+        .jobs = (unsigned)flags->jobs,
+    };
+
+    if ((flags->shard && !read_shard(flags->shard, &options, &error)) ||
+        !read_headers(&flags->headers, &headers, &error)) {
+        options_refuse(line, "%s", error.text);
+        goto out;
+    }
+    if (!checks_load(&checks, flags->check_folders.items, &error) ||
+        (flags->target && !fail(&error, "target files cannot be read yet"))) {
+        complain("%s", error.text);
+        goto out;
+    }
+    checks_keep_classes(&checks, gate->classes.items);
+    options.headers = headers.items;
+    if (file)
+        apply_target_file(file, &options);
+    code = gate_finish(gate, scan_run(&options));
+out:
+    strlist_free(&headers);
+    checks_free(&checks);
+    return code;
+}
+
+static int run(int argc, char **argv)
+{
+    struct scan_flags flags = {0};
+    struct gate gate;
+    struct error error;
+    int code;
+
+    gate_init(&gate);
+
+    const struct option_spec options[] = {
+        {"env", OPTION_LIST, &flags.env, "NAME[=VALUE]",
+         "A variable for the server; with no value, your own; repeatable"},
+        {"mount", OPTION_LIST, &flags.mounts, "DIR", "Show it a folder, read-only; repeatable"},
+        {"image", OPTION_TEXT, &flags.image, "ARCHIVE", "Run it in a saved container image"},
+        {"url", OPTION_TEXT, &flags.url, "URL", "Where the command serves HTTP"},
+        {"header", OPTION_LIST, &flags.headers, "'NAME: VALUE'",
+         "Send it with each request; ${NAME} comes from the environment; repeatable"},
+        {"target", OPTION_TEXT, &flags.target, "FILE", "A deployment, or a saved command"},
+        {"name", OPTION_TEXT, &flags.name, "NAME",
+         "The target's name in the report and in finding ids (default: its own)"},
+        {"tool", OPTION_TEXT, &flags.tool, "NAME", "Send payloads to this tool alone"},
+        {"checks", OPTION_LIST, &flags.check_folders, "DIR", "Add your own checks; repeatable"},
+        {"jobs", OPTION_INTEGER, &flags.jobs, "N",
+         "Labs side by side (default: by cores and tools, at most 4)", 'j', 1, SCAN_MAX_JOBS},
+        {"shard", OPTION_TEXT, &flags.shard, "K/N", "Run part K of N; `report` merges the parts"},
+        {"start-timeout", OPTION_INTEGER, &flags.start_seconds, "SECONDS",
+         "How long the server may take to start (default 30)", 0, 1, MAX_SECONDS},
+        {"call-timeout", OPTION_INTEGER, &flags.call_seconds, "SECONDS",
+         "How long it may answer nothing (default 10)", 0, 1, MAX_SECONDS},
+        {"late-wait", OPTION_INTEGER, &flags.late_seconds, "SECONDS",
+         "The longest wait for effects after the last reply (default 5)", 0, 1, MAX_SECONDS},
+        GATE_OPTIONS(&gate),
+        {0},
+    };
+    const struct command_line line = {
+        "mcp-assay scan",
+        "[OPTION]... -- COMMAND...\n[OPTION]... --url URL -- COMMAND...\n[OPTION]... --target FILE",
+        "Starts an MCP server in a sealed lab, or connects to a deployment, sends harmless "
+        "payloads\n"
+        "and reports the effects that it observed. In COMMAND, URL and values, {workspace} is a\n"
+        "folder that the server may use and {port} is a free port.\n\n"
+        "  mcp-assay scan -- node server.js {workspace}\n"
+        "  mcp-assay scan --url http://127.0.0.1:{port}/mcp -- node server.js --port {port}",
+        options,
+        NULL,
+        &flags.command,
+    };
+
+    if (options_parse(&line, argc, argv, &code)) {
+        if (!check_target_flags(&flags, &error))
+            code = options_refuse(&line, "%s", error.text);
+        else if (gate_prepare(&gate, &line, &code))
+            code = run_scan(&flags, &gate, &line);
+    }
+    strlist_free(&flags.env);
+    strlist_free(&flags.mounts);
+    strlist_free(&flags.headers);
+    strlist_free(&flags.check_folders);
+    gate_free(&gate);
+    return code;
+}
+
+const struct command command_scan = {"scan", "Test a server in the lab, or a deployment", run};
