@@ -36,19 +36,32 @@ static bool redraws(void)
     return progress_style(STDERR_FILENO).columns > 0;
 }
 
+static void print_line(int fd, const char *format, va_list arguments)
+{
+    char *text = xvasprintf(format, arguments);
+    char *line = text_printable(text);
+
+    dprintf(fd, "%s%s\n", progress_style(fd).columns > 0 ? CLEAR_LINE : "", line);
+    free(line);
+    free(text);
+}
+
 void progress_stage(const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = xvasprintf(format, arguments);
+    print_line(STDERR_FILENO, format, arguments);
     va_end(arguments);
+}
 
-    char *line = text_printable(text);
+void progress_print(const char *format, ...)
+{
+    va_list arguments;
 
-    dprintf(STDERR_FILENO, "%s%s\n", redraws() ? CLEAR_LINE : "", line);
-    free(line);
-    free(text);
+    va_start(arguments, format);
+    print_line(STDOUT_FILENO, format, arguments);
+    va_end(arguments);
 }
 
 void progress_step(size_t done, size_t total, const char *label)

@@ -10,6 +10,8 @@
 
 /* A line that stays, such as "Connected to files 1.2: 11 tools". */
 PRINTF_LIKE(1) void progress_stage(const char *format, ...);
+/* The same on stdout, for a line that is a command's result. */
+PRINTF_LIKE(1) void progress_print(const char *format, ...);
 /* Redraws the bar, with `label` beside it. Cheap, and silent when piped. */
 void progress_step(size_t done, size_t total, const char *label);
 /* Clears the bar. */

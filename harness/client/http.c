@@ -55,7 +55,7 @@ bool http_transfer_open(struct http_transfer *transfer, const struct http_route 
                         const struct http_request *request, struct error *error)
 {
     *transfer = (struct http_transfer){.response.body = BUF_INIT(HTTP_BODY_LIMIT)};
-    if (route && route->guard && !route->guard(route->context, request->url, error))
+    if (route && route->guard && !route->guard(route->context, request, error))
         return false;
 
     transfer->header_list = curl_slist_append(NULL, "Expect:");

@@ -17,19 +17,6 @@ struct http_response {
     struct buf body;
 };
 
-/* How to reach a target. All of it is optional and borrowed. */
-struct http_route {
-    const char *ca_file;
-    const char *certificate_file;
-    const char *key_file;
-    const char *proxy;
-    /* Called before each request. It may wait, to pace them; false refuses the request. */
-    bool (*guard)(void *context, const char *url, struct error *error);
-    /* Called after each reply. True sends the request again: the hook has waited out a 429. */
-    bool (*retry)(void *context, const struct http_response *response, int attempt);
-    void *context;
-};
-
 struct http_request {
     const char *method; /* NULL: POST with a body, else GET */
     const char *url;
@@ -37,6 +24,19 @@ struct http_request {
     const char *body;
     size_t body_length; /* 0: the length of the string */
     int timeout_ms;     /* 0: 30 seconds */
+};
+
+/* How to reach a target. All of it is optional and borrowed. */
+struct http_route {
+    const char *ca_file;
+    const char *certificate_file;
+    const char *key_file;
+    const char *proxy;
+    /* Called before each request. It may wait, to pace them; false refuses the request. */
+    bool (*guard)(void *context, const struct http_request *request, struct error *error);
+    /* Called after each reply. True sends the request again: the hook has waited out a 429. */
+    bool (*retry)(void *context, const struct http_response *response, int attempt);
+    void *context;
 };
 
 /* True if a reply came, whatever its status. Free the response either way. */

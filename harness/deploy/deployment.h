@@ -94,6 +94,9 @@ bool deployment_in_scope(const struct deployment *deployment, const char *url);
 bool deployment_allows(const struct deployment *deployment, const char *method,
                        const json_t *params);
 
+/* Adds the tools that the file lists and the target does not offer. */
+void deployment_find_absent(const struct deployment *deployment, const json_t *offered,
+                            struct strlist *absent);
 /* The last word on an HTTP request, whoever made it: its origin, and every message in its body. */
 bool deployment_permits(const struct deployment *deployment, const struct http_request *request,
                         struct error *error);
@@ -110,7 +113,8 @@ bool deployment_refresh(struct deployment *deployment, size_t identity, struct e
 
 /* Call before each HTTP request. Waits for its turn; fails once a cap is reached. */
 bool deployment_pace(struct deployment *deployment, struct error *error);
-/* After a 429 or 503, with its Retry-After (or NULL): holds back the next turn. Fails if the wait
+bool deployment_is_throttling(const struct http_response *response);
+/* After such a reply, with its Retry-After (or NULL): holds back the next turn. Fails if the wait
  * would pass the time cap, or the target has throttled too often. */
 bool deployment_throttled(struct deployment *deployment, const char *retry_after,
                           struct error *error);

@@ -37,6 +37,22 @@ bool deployment_allows(const struct deployment *deployment, const char *method,
     return !strcasestr(method, "prompts/get") || deployment->prompts;
 }
 
+void deployment_find_absent(const struct deployment *deployment, const json_t *offered,
+                            struct strlist *absent)
+{
+    json_t *names = json_object();
+    size_t index;
+    json_t *tool;
+
+    json_array_foreach (offered, index, tool)
+        json_object_set_new(names, json_get_text_or(tool, "name", ""), json_true());
+    for (size_t i = 0; i < deployment->tools.count; i++) {
+        if (!json_object_get(names, deployment->tools.items[i]))
+            strlist_add(absent, deployment->tools.items[i]);
+    }
+    json_decref(names);
+}
+
 /* Some servers match member names in any letter case, and would find a second method or name. */
 static bool has_twin_member(const json_t *object, const char *name)
 {
@@ -132,6 +148,11 @@ bool deployment_pace(struct deployment *deployment, struct error *error)
     return true;
 }
 
+bool deployment_is_throttling(const struct http_response *response)
+{
+    return response->status == 429 || response->status == 503;
+}
+
 /* Retry-After is a count of seconds or a date. */
 static int64_t seconds_to_wait(const char *retry_after, int64_t fallback)
 {
@@ -173,15 +194,14 @@ bool deployment_throttled(struct deployment *deployment, const char *retry_after
     return true;
 }
 
-static bool guard(void *deployment, const char *url, struct error *error)
+static bool guard(void *deployment, const struct http_request *request, struct error *error)
 {
-    return deployment_permits(deployment, &(struct http_request){.url = url}, error) &&
-           deployment_pace(deployment, error);
+    return deployment_permits(deployment, request, error) && deployment_pace(deployment, error);
 }
 
 static bool retry(void *deployment, const struct http_response *response, int attempt)
 {
-    return (response->status == 429 || response->status == 503) && attempt < MAX_THROTTLES &&
+    return deployment_is_throttling(response) && attempt < MAX_THROTTLES &&
            deployment_throttled(deployment, http_header(&response->headers, "Retry-After"), NULL);
 }
 

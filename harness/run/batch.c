@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "harness/lab/lab.h"
+#include "harness/run/state.h"
 
 #include <string.h>
 
@@ -59,8 +60,9 @@ static void fill_window(struct sender *sender)
 }
 
 /* Why an ended call says nothing about how the target treats its request, or NULL. */
-static const char *failure_of(struct call *call)
+static const char *failure_of(struct scan *scan, struct call *call)
 {
+    remote_check_answer(scan, call);
     switch (call->http_status) {
     case 401:
     case 429:
@@ -86,7 +88,7 @@ static bool collect(struct sender *sender)
         if (flight.call->outcome == CALL_PENDING || (flight.call->outcome == CALL_BROKEN && !alive))
             sender->flying[sender->flying_count++] = flight;
         else
-            finish(sender, &flight, failure_of(flight.call));
+            finish(sender, &flight, failure_of(sender->scan, flight.call));
     }
     return sender->flying_count < before;
 }

@@ -196,7 +196,7 @@ static json_t *allowed_items(struct scan *scan, enum client_list which)
     json_t *item;
 
     json_array_foreach (scan->lists[which].items, index, item) {
-        if (!scan->deployment)
+        if (!scan->deployment || deployment_allows(scan->deployment, kinds[which].method, item))
             json_array_append(allowed, item);
         else
             report_add_untested(scan->report, json_get_text(item, "name"), NULL,
@@ -248,7 +248,8 @@ struct plan *scan_plan(struct scan *scan)
         plan_add(state->plan, kinds[which].kind, allowed);
         json_decref(allowed);
     }
-    plan_find_controls(state->plan, exchange_requests, scan, NULL);
-    report_reach(scan, state->plan);
+    plan_find_controls(state->plan, scan->options->errand ? NULL : exchange_requests, scan, NULL);
+    if (!scan->options->errand)
+        report_reach(scan, state->plan);
     return state->plan;
 }

@@ -146,3 +146,19 @@ struct report *scan_run(const struct scan_options *given)
     free(name);
     return report;
 }
+
+void scan_apply_target_file(struct deployment *file, struct scan_options *options)
+{
+    options->name = options->name ? options->name : file->name;
+    options->given = file->arguments;
+    if (!deployment_is_command(file)) {
+        options->deployment = file;
+        return;
+    }
+    strlist_extend(&file->env, options->launch.env);
+    strlist_extend(&file->mounts, options->launch.mounts);
+    options->launch = (struct launch_request){file->command.items, file->env.items,
+                                              file->mounts.items, file->image};
+    options->url = file->url;
+    options->headers = file->headers.items;
+}

@@ -8,4 +8,7 @@
  * running. */
 struct report *scan_run(const struct scan_options *options);
 
+/* A target file holds a deployment, or a command to scan as if it had been typed. */
+void scan_apply_target_file(struct deployment *file, struct scan_options *options);
+
 #endif

@@ -45,8 +45,9 @@ struct scan_options {
     void *context;
 
     /* The work. */
-    const struct check_list *checks; /* the selected ones */
-    const char *only_tool;           /* for replay: test no other entry point */
+    const struct check_list *checks;   /* the selected ones */
+    void (*errand)(struct scan *scan); /* runs in their place: see errand.h */
+    const char *only_tool;             /* for replay: test no other entry point */
     uint64_t seed;
     unsigned jobs;          /* labs side by side; default: one for each core, up to 4 */
     unsigned shard, shards; /* part `shard` (from 1) of `shards` */

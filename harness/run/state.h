@@ -40,6 +40,14 @@ bool target_connect(struct scan *scan, struct error *error);
 void target_failed(struct scan *scan, const char *what, const struct error *cause);
 void target_close(struct scan *scan);
 
+/* remote.c */
+void remote_confine(struct scan *scan, struct client_options *options);
+/* Ends the scan if a deployment refused a credential that had just been renewed. */
+void remote_check_answer(struct scan *scan, const struct call *call);
+
+/* worker.c: why a check cannot run on this target, or NULL. */
+const char *scan_unmet_need(const struct scan *scan, const struct check *check);
+
 /* entries.c */
 void entries_list(struct scan *scan);
 /* Tells the planner what benign calls may name. */

@@ -129,7 +129,7 @@ struct client_options scan_client_options(struct scan *scan, size_t identity)
 
     *caller = (struct caller){scan, identity};
     if (deployment) {
-        options.already_listening = true;
+        remote_confine(scan, &options);
     } else {
         /* Only in the lab: against a deployment a form may be a real approval. */
         options.fill_form = fill_form;

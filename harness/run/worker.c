@@ -24,7 +24,7 @@ struct assignment {
     bool ran;
 };
 
-static const char *unmet_need(const struct scan *scan, const struct check *check)
+const char *scan_unmet_need(const struct scan *scan, const struct check *check)
 {
     if (check->needs & NEED_LAB && !scan->lab)
         return "it needs the lab: scan the server's command with `mcp-assay scan -- COMMAND`";
@@ -47,7 +47,7 @@ static void assign(struct scan *scan, struct assignment *assignment, size_t inde
         return;
     for (size_t i = 0; i < checks->count; i++) {
         struct check *check = checks->items[i];
-        const char *unmet = unmet_need(scan, check);
+        const char *unmet = scan_unmet_need(scan, check);
 
         if (check->driver == driver && unmet)
             scan_result(scan, check, NULL, NULL, VERDICT_SKIPPED, "%s", unmet);
@@ -223,8 +223,12 @@ struct report *worker_run(const struct scan_options *options, const struct launc
         state.jobs = choose_jobs(&scan);
         fd_write_all(announce, &(unsigned char){(unsigned char)state.jobs}, 1);
     }
-    run_pass(&scan);
-    run_second_era(&scan);
+    if (!options->errand) {
+        run_pass(&scan);
+        run_second_era(&scan);
+    } else if (!scan.ended) {
+        options->errand(&scan);
+    }
     redact(&scan, launch);
     entries_forget(&scan);
     target_close(&scan);

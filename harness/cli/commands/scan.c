@@ -4,6 +4,7 @@
 #include "harness/cli/command.h"
 #include "harness/cli/gate.h"
 #include "harness/deploy/deployment.h"
+#include "harness/run/errand.h"
 #include "harness/run/jobs.h"
 
 #include <stdio.h>
@@ -17,6 +18,7 @@ struct scan_flags {
     const char *url, *target, *image, *name, *shard, *tool;
     struct strlist env, mounts, headers, check_folders;
     int64_t jobs, start_seconds, call_seconds, late_seconds;
+    bool dry_run;
 };
 
 static bool read_shard(const char *text, struct scan_options *options, struct error *error)
@@ -73,23 +75,6 @@ static bool check_target_flags(const struct scan_flags *flags, struct error *err
     return true;
 }
 
-/* A target file holds a deployment, or a command to scan as if it had been typed. */
-static void apply_target_file(struct deployment *file, struct scan_options *options)
-{
-    options->name = options->name ? options->name : file->name;
-    options->given = file->arguments;
-    if (file->command.count == 0 && !file->image) {
-        options->deployment = file;
-        return;
-    }
-    strlist_extend(&file->env, options->launch.env);
-    strlist_extend(&file->mounts, options->launch.mounts);
-    options->launch = (struct launch_request){file->command.items, file->env.items,
-                                              file->mounts.items, file->image};
-    options->url = file->url;
-    options->headers = file->headers.items;
-}
-
 static int run_scan(const struct scan_flags *flags, const struct gate *gate,
                     const struct command_line *line)
 {
@@ -106,6 +91,7 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
         .call_timeout_ms = (int)flags->call_seconds * 1000,
         .late_ms = (int)flags->late_seconds * 1000,
         .checks = &checks,
+        .errand = flags->dry_run ? errand_print_plan : NULL,
         .only_tool = flags->tool,
         .seed = (uint64_t)gate->seed,
         .jobs = (unsigned)flags->jobs,
@@ -117,16 +103,17 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
         goto out;
     }
     if (!checks_load(&checks, flags->check_folders.items, &error) ||
-        (flags->target && !fail(&error, "target files cannot be read yet"))) {
+        (flags->target && !(file = deployment_load(flags->target, &error)))) {
         complain("%s", error.text);
         goto out;
     }
     checks_keep_classes(&checks, gate->classes.items);
     options.headers = headers.items;
     if (file)
-        apply_target_file(file, &options);
-    code = gate_finish(gate, scan_run(&options));
+        scan_apply_target_file(file, &options);
+    code = flags->dry_run ? errand_run(&options) : gate_finish(gate, scan_run(&options));
 out:
+    deployment_free(file);
     strlist_free(&headers);
     checks_free(&checks);
     return code;
@@ -150,6 +137,7 @@ static int run(int argc, char **argv)
         {"header", OPTION_LIST, &flags.headers, "'NAME: VALUE'",
          "Send it with each request; ${NAME} comes from the environment; repeatable"},
         {"target", OPTION_TEXT, &flags.target, "FILE", "A deployment, or a saved command"},
+        {"dry-run", OPTION_FLAG, &flags.dry_run, NULL, "Print the plan and call no tool"},
         {"name", OPTION_TEXT, &flags.name, "NAME",
          "The target's name in the report and in finding ids (default: its own)"},
         {"tool", OPTION_TEXT, &flags.tool, "NAME", "Send payloads to this tool alone"},

@@ -201,7 +201,7 @@ static void a_stale_credential_is_refreshed(void **state)
     assert_ok(client, error);
 }
 
-static bool forbid(void *context, const char *address, struct error *problem)
+static bool forbid(void *context, const struct http_request *request, struct error *problem)
 {
     return fail(problem, "out of scope");
 }
