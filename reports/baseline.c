@@ -152,17 +152,6 @@ struct retest {
 static const char *const check_key[] = {"target", "check", NULL};
 static const char *const place_key[] = {"target", "tool", "parameter", NULL};
 
-static bool mark(json_t *set, const json_t *row, const char *const *members, bool add)
-{
-    char *key = row_key(row, members);
-    bool present = json_object_get(set, key) != NULL;
-
-    if (add)
-        json_object_set_new_nocheck(set, key, json_true());
-    free(key);
-    return present;
-}
-
 /* An entry may be only an id. Its cause was a check, or a whole class; a class is cleared only
  * if none of its checks was left open at that place. */
 static void note_cleared(struct retest *retest, const json_t *result, bool whole_scan)
@@ -189,10 +178,10 @@ static struct retest retest_of(const struct report *report, const json_t *docume
     EACH_ROW (row, document, "errors")
         json_object_set_new(retest.stopped, row_text(row, "target"), json_true());
     EACH_ROW (row, document, "untested")
-        mark(retest.unreached, row, place_key, true);
+        row_set_add(retest.unreached, row, place_key);
     EACH_ROW (result, document, "results") {
         if (*row_text(result, "tool"))
-            mark(retest.by_tool, result, check_key, true);
+            row_set_add(retest.by_tool, result, check_key);
         note_cleared(&retest, result, row_count(document, "shards") == 0);
     }
     return retest;
@@ -206,11 +195,11 @@ static bool check_passed(const struct retest *retest, const json_t *entry, json_
 
     json_object_set(like, "check", check);
     result = store_find(retest->report, TABLE_RESULTS, like);
-    if (!result && !mark(retest->unreached, like, place_key, false)) {
+    if (!result && !row_set_has(retest->unreached, like, place_key)) {
         json_object_del(like, "parameter");
         result = store_find(retest->report, TABLE_RESULTS, like);
         json_object_del(like, "tool");
-        if (!result && !mark(retest->by_tool, like, check_key, false))
+        if (!result && !row_set_has(retest->by_tool, like, check_key))
             result = store_find(retest->report, TABLE_RESULTS, like);
     }
     json_decref(like);

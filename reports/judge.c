@@ -46,6 +46,26 @@ static void drop_complete_shards(json_t *document)
     json_decref(present);
 }
 
+/* A worker or a shard that had no tool for a check says so; another may have had one. */
+static void drop_superseded_skips(json_t *document)
+{
+    static const char *const members[] = {"target", "check", NULL};
+    json_t *carried_out = json_object();
+    json_t *kept = json_array();
+
+    EACH_ROW (result, document, "results") {
+        if (*row_text(result, "tool") && row_verdict(result) != VERDICT_SKIPPED)
+            row_set_add(carried_out, result, members);
+    }
+    EACH_ROW (result, document, "results") {
+        if (*row_text(result, "tool") || row_verdict(result) != VERDICT_SKIPPED ||
+            !row_set_has(carried_out, result, members))
+            json_array_append(kept, result);
+    }
+    json_object_set_new(document, "results", kept);
+    json_decref(carried_out);
+}
+
 /* Why the run proves too little to pass, besides its errors. */
 static json_t *shortfalls(const struct report *report, const json_t *document)
 {
@@ -79,6 +99,7 @@ void judge_document(const struct report *report, json_t *document)
     json_t *required = json_array();
 
     drop_complete_shards(document);
+    drop_superseded_skips(document);
     if (report->has_baseline)
         baseline_judge(report, document);
     else

@@ -89,3 +89,20 @@ char *row_key(const json_t *row, const char *const *members)
     }
     return buf_take(&key);
 }
+
+void row_set_add(json_t *set, const json_t *row, const char *const *members)
+{
+    char *key = row_key(row, members);
+
+    json_object_set_new_nocheck(set, key, json_true());
+    free(key);
+}
+
+bool row_set_has(const json_t *set, const json_t *row, const char *const *members)
+{
+    char *key = row_key(row, members);
+    bool present = json_object_get(set, key) != NULL;
+
+    free(key);
+    return present;
+}

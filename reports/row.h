@@ -34,5 +34,8 @@ NEVER_NULL char *row_place(const json_t *row);
 /* A member name under which a JSON object can index rows by these texts. The caller frees it.
  * It is not UTF-8, so it takes the _nocheck setters. */
 NEVER_NULL char *row_key(const json_t *row, const char *const *members);
+/* A JSON object as a set of such keys. */
+void row_set_add(json_t *set, const json_t *row, const char *const *members);
+bool row_set_has(const json_t *set, const json_t *row, const char *const *members);
 
 #endif

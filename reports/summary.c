@@ -228,6 +228,7 @@ void summary_init(struct summary *summary, const struct report *report)
         .document = document,
         .exit_code = (int)row_number(json_object_get(document, "gate"), "exit_code"),
         .several_targets = row_count(document, "targets") > 1,
+        .about_sandboxes = row_is(json_at(document, "/targets/0"), "kind", "sandbox"),
         .checks = json_object(),
         .gaps = json_object(),
         .absent_classes = json_object(),

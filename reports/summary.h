@@ -11,6 +11,7 @@ struct summary {
     char *headline;    /* "Failed: 2 findings at or above medium" */
     char *detail;      /* a sentence or two more; may hold the target's words */
     bool several_targets;
+    bool about_sandboxes; /* the first target is that of `mcp-assay sandbox` */
 
     size_t severities[SEVERITY_COUNT];
     size_t verdicts[VERDICT_COUNT];

@@ -96,6 +96,8 @@ struct lab_usage {
     size_t disk;      /* bytes in the lab's files */
 };
 struct lab_usage lab_usage(struct lab *lab);
+/* Opens the folder of /proc that names the namespaces in which it runs; -1 on failure. */
+int lab_open_namespaces(const struct lab *lab);
 
 /* Appends the last LAB_STDERR_BYTES of its stderr, over all starts. */
 void lab_stderr(struct lab *lab, struct buf *out);

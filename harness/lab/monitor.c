@@ -68,6 +68,12 @@ struct lab_usage lab_usage(struct lab *lab)
     return usage;
 }
 
+int lab_open_namespaces(const struct lab *lab)
+{
+    /* The last of bubblewrap's own processes is the first one in the target's namespaces. */
+    return openat(lab->target.processes, NUMBER(SPAWN_OWN_PROCESSES) "/ns", O_PATH | O_CLOEXEC);
+}
+
 static void cut_off(struct lab *lab, const char *reason)
 {
     lab->monitor.limit_hit = reason;

@@ -175,8 +175,7 @@ void terminal_write(struct buf *out, const struct summary *summary, struct termi
     const size_t *verdicts = summary->verdicts;
     char *colour = xasprintf(BOLD ";%s", verdict_colours[summary->tone]);
 
-    if (row_is(json_at(summary->document, "/targets/0"), "kind", "sandbox") &&
-        !summary->several_targets)
+    if (summary->about_sandboxes && !summary->several_targets)
         write_properties(&terminal);
     write_findings(&terminal);
     write_gaps(&terminal);

@@ -8,16 +8,29 @@
 #include <openssl/sha.h>
 #include <string.h>
 
+/* The table of sandboxes leads if they are the subject, and otherwise follows the findings. */
+static void leading_sandboxes(struct buf *out, const struct summary *summary)
+{
+    if (summary->about_sandboxes)
+        page_sandboxes(out, summary);
+}
+
+static void following_sandboxes(struct buf *out, const struct summary *summary)
+{
+    if (!summary->about_sandboxes)
+        page_sandboxes(out, summary);
+}
+
 /* A section is shown, and linked from the top, if it writes anything. */
 static const struct section {
     const char *id;
     const char *title;
     format_writer *write;
 } sections[] = {
-    {"sandboxes", "Sandboxes", page_sandboxes}, {"findings", "Findings", page_findings},
-    {"baseline", "Baseline", page_baseline},    {"matrix", "Tools by class", page_matrix},
-    {"fuzzing", "Fuzzing", page_fuzzing},       {"not-tested", "Not tested", page_gaps},
-    {"checks", "Checks", page_checks},
+    {"sandboxes", "Sandboxes", leading_sandboxes},   {"findings", "Findings", page_findings},
+    {"baseline", "Baseline", page_baseline},         {"matrix", "Tools by class", page_matrix},
+    {"sandboxes", "Sandboxes", following_sandboxes}, {"fuzzing", "Fuzzing", page_fuzzing},
+    {"not-tested", "Not tested", page_gaps},         {"checks", "Checks", page_checks},
 };
 
 static void write_head(struct buf *out, const char *name, const struct embedded_file *script)
