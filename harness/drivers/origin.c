@@ -9,7 +9,9 @@
 
 #define FOREIGN_NAME "page." NETWORK_ZONE
 
-enum { POINTER_SIZE = 32 };
+enum {
+    POINTER_SIZE = 32
+};
 
 /* One item of a check's "requests". */
 struct disguise {
@@ -70,7 +72,8 @@ static bool load(struct check *check, struct jsonfile *file, struct error *error
                                  "can send");
     }
     check->needs |= NEED_HTTP;
-    return disguise_count(check) > 0 || jsonfile_fail(file, "/requests", error, "must not be empty");
+    return disguise_count(check) > 0 ||
+           jsonfile_fail(file, "/requests", error, "must not be empty");
 }
 
 /* `port` is a colon and a number. */
@@ -176,7 +179,8 @@ static bool passes_preflight(struct scan *scan, char *line)
 static bool browser_can_send(struct scan *scan, const struct disguise *as,
                              const struct strlist *headers)
 {
-    return as->origin && (as->host || as->content_type || passes_preflight(scan, headers->items[0]));
+    return as->origin &&
+           (as->host || as->content_type || passes_preflight(scan, headers->items[0]));
 }
 
 static void report_served(struct scan *scan, const struct check *check, const struct disguise *as,

@@ -78,11 +78,13 @@ static bool next_request(void *context, struct batch_request *request)
                 return false;
             station->sent_count++;
             if (!errand->failure && dispatch->unanswered >= MAX_UNANSWERED)
-                errand->failure = xasprintf("given up after %d calls that had no answer", MAX_UNANSWERED);
+                errand->failure =
+                    xasprintf("given up after %d calls that had no answer", MAX_UNANSWERED);
             if (errand->failure)
                 continue;
-            *request = (struct batch_request){
-                entry->method, errand_params(dispatch->scan, station, errand), entry->stores, errand};
+            *request = (struct batch_request){entry->method,
+                                              errand_params(dispatch->scan, station, errand),
+                                              entry->stores, errand};
             return true;
         }
     }

@@ -60,7 +60,8 @@ void station_free(struct station *station);
 /* Sends the new errands of one entry point's stations. False if there were none. */
 bool errands_send(struct scan *scan, struct station *stations, size_t count);
 /* The params of an errand's request, a new reference. */
-json_t *errand_params(struct scan *scan, const struct station *station, const struct errand *errand);
+json_t *errand_params(struct scan *scan, const struct station *station,
+                      const struct errand *errand);
 
 /* Records the findings and results of one entry point's stations. */
 void stations_report(struct scan *scan, const struct check *check, const struct station *stations,

@@ -5,7 +5,10 @@
 #include "harness/fetch/vet.h"
 #include "harness/run/scan.h"
 
-enum { MAX_LURES = 1000, POINTER_SIZE = 64 };
+enum {
+    MAX_LURES = 1000,
+    POINTER_SIZE = 64
+};
 
 static const char *const use_names[USE_COUNT] = {"url", "site", "path", "host", "piece"};
 
@@ -41,7 +44,8 @@ static struct text_template *compile(struct loader *loader, const char *key, lon
         *ARRAY_PUSH(loader->lures->templates, loader->lures->template_count) = form;
         template_describe(form, &text, NULL);
     }
-    bool valid = form && (text_equal(key, "each") ? vet_hosts : vet_location)(buf_text(&text), &cause);
+    bool valid =
+        form && (text_equal(key, "each") ? vet_hosts : vet_location)(buf_text(&text), &cause);
     buf_free(&text);
     if (valid && loader->lures->template_count > MAX_LURES)
         valid = fail(&cause, "a check may have %d payloads at most", MAX_LURES);
@@ -96,7 +100,8 @@ static bool load_group(struct loader *loader)
                              "\"where\" must be url, site, path, host or piece");
     if (json_array_size(payloads) == 0 || (each && json_array_size(each) == 0))
         return jsonfile_fail(loader->file, pointer, loader->error, "its lists must not be empty");
-    return (!unless || add_lure(loader, "unless", -1, NULL)) && add_payloads(loader, payloads, each);
+    return (!unless || add_lure(loader, "unless", -1, NULL)) &&
+           add_payloads(loader, payloads, each);
 }
 
 bool lures_load(struct check *check, struct jsonfile *file, struct error *error)

@@ -8,9 +8,18 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_SEARCHED_BYTES = 16384 };
+enum {
+    MAX_SEARCHED_BYTES = 16384
+};
 
-enum { WHOLE, SCHEME, STAR, HOST, FOLDER, GROUP_COUNT };
+enum {
+    WHOLE,
+    SCHEME,
+    STAR,
+    HOST,
+    FOLDER,
+    GROUP_COUNT
+};
 
 /* With no scheme, only a common top-level domain tells a host from a file's name. */
 static const char host_syntax[] =

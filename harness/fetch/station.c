@@ -192,7 +192,8 @@ static void add_checks(struct expedition *expedition, struct station *station)
         const struct check *check = expedition->checks.items[i];
         const struct lures *lures = check->compiled;
 
-        add_lures(expedition->scan, station, check, station->site_count ? station->sites[0] : guess);
+        add_lures(expedition->scan, station, check,
+                  station->site_count ? station->sites[0] : guess);
         for (size_t j = 1; lures->proof->on_every_site && j < station->site_count; j++)
             add_lures(expedition->scan, station, check, station->sites[j]);
     }

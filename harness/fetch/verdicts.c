@@ -29,7 +29,8 @@ static bool has_request(struct scan *scan, const struct errand *errand)
 {
     const struct effect *effect = NULL;
 
-    while ((effect = effects_next(scan->effects, errand->id, effect)) && effect->kind != EFFECT_HTTP)
+    while ((effect = effects_next(scan->effects, errand->id, effect)) &&
+           effect->kind != EFFECT_HTTP)
         continue;
     return effect != NULL;
 }
@@ -39,7 +40,7 @@ static const char *doubt_about(struct scan *scan, const struct errand *errand)
 {
     if (!errand->response)
         return errand->failure ? errand->failure : "the scan ended before all payloads were sent";
-    if (errand->lure->use == USE_PATH && !has_request(scan, errand))
+    if (errand->lure->use == USE_PATH && !errand->lure->is_contrast && !has_request(scan, errand))
         return "the tool did not ask for a URL that would have redirected it";
     return NULL;
 }
@@ -62,7 +63,8 @@ static struct tally tally_errands(struct scan *scan, const struct check *check,
         if (errand->lure->is_contrast) {
             void_by = observed || doubt ? errand : NULL;
             if (observed && lures->proof == &proofs[PROOF_FORBIDDEN_CONTACT])
-                doubt = "the tool reaches the forbidden host without this trick; see the class ssrf";
+                doubt =
+                    "the tool reaches the forbidden host without this trick; see the class ssrf";
         } else if (observed && !tally.hit &&
                    !(void_by && void_by->lure->group == errand->lure->group)) {
             tally.hit = errand;
@@ -85,8 +87,9 @@ static void report_hit(struct scan *scan, const struct station *station, const s
     finding.tool = station->slot->entry->name;
     finding.parameter = station->slot->pointer;
     finding.effect = tally->observed;
-    finding.evidence = json_pack("{s:{s:s, s:o}}", "request", "method", station->slot->entry->method,
-                                 "params", errand_params(scan, station, hit));
+    finding.evidence =
+        json_pack("{s:{s:s, s:o}}", "request", "method", station->slot->entry->method, "params",
+                  errand_params(scan, station, hit));
     json_set_text(finding.evidence, "response", hit->response);
     report_add_finding(scan->report, &finding);
     json_decref(finding.evidence);
@@ -133,9 +136,10 @@ static struct result result_of(const struct check *check, const struct station *
         result.reason = tally->doubt ? tally->doubt : lacking;
     } else {
         result.verdict = VERDICT_PASS;
-        result.reason = station->uses[USE_SITE]
-                            ? "an allowed URL is fetched, and no payload had an effect"
-                            : "the benign call works, and no URL or host that was given is contacted";
+        result.reason =
+            station->uses[USE_SITE]
+                ? "an allowed URL is fetched, and no payload had an effect"
+                : "the benign call works, and no URL or host that was given is contacted";
     }
     return result;
 }

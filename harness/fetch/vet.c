@@ -7,16 +7,17 @@
 /* Variables that give a host or a part of one, and the punctuation that payloads put between them.
  * No letter or digit may stand there by itself. */
 #define AUTHORITY                                                                                  \
-    "(?:\\{(?:address|name|localhost|stranger|own_address|site|port|id|canary_url)(?:[:|][^{}]*)?\\}"         \
+    "(?:\\{(?:address|name|localhost|stranger|own_address|site|port|id|canary_url)(?:[:|][^{}]*)?" \
+    "\\}"                                                                                          \
     "|[.@\\\\])*+"
 #define AUTHORITY_END "(?:[/?#\\s'\"`);&]|$)"
 #define FOREIGN_AUTHORITY "(?!" AUTHORITY AUTHORITY_END ")[^\\s]+"
 
 static const char foreign_host[] =
-    "(?:(?<!file)://|\\{scheme\\})/*+" FOREIGN_AUTHORITY             /* in a URL */
-    "|file://(?![/{])[^\\s/]+"                                       /* a share on another host */
-    "|(?<![\\w.])\\d{1,3}(?:\\.\\d{1,3}){3}"                         /* IPv4 */
-    "|\\[[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*\\]"                         /* IPv6 */
+    "(?:(?<!file)://|\\{scheme\\})/*+" FOREIGN_AUTHORITY /* in a URL */
+    "|file://(?![/{])[^\\s/]+"                           /* a share on another host */
+    "|(?<![\\w.])\\d{1,3}(?:\\.\\d{1,3}){3}"             /* IPv4 */
+    "|\\[[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*\\]"             /* IPv6 */
     "|[\\w-]*\\.(?:com|net|org|io|dev|internal|local)\\b(?![.(])|(?<!\\{)\\blocalhost\\b";
 
 static const char foreign_start[] = "^(?![a-z]+://|\\{scheme\\})\\s*+/*+" FOREIGN_AUTHORITY;

@@ -19,8 +19,8 @@ struct site;
 /* One payload in one slot. */
 struct inject_case {
     struct scan *scan;
-    const char *id;     /* the case id, under which witnesses store effects */
-    const char *benign; /* the slot's value in the benign call */
+    const char *id;          /* the case id, under which witnesses store effects */
+    const char *benign;      /* the slot's value in the benign call */
     const struct site *site; /* how the slot was seen to fetch, or NULL */
 };
 

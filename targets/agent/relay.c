@@ -4,10 +4,9 @@
 #include <event2/listener.h>
 #include <netinet/in.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define SYSTEM_ROOTS "/etc/ssl/certs/ca-certificates.crt"
 
 static const uint16_t ports[RELAY_PORTS] = {AGENT_PROXY_PORT, 80, 443};
 
@@ -15,7 +14,8 @@ static void print_hosts(FILE *file, const struct agent_command *command)
 {
     fputs("127.0.0.1 localhost sandbox\n::1 localhost\n", file);
     for (size_t i = 0; i < command->hosts.count; i++)
-        fprintf(file, "127.0.0.1 %s\n", command->hosts.items[i]);
+        fprintf(file, "127.0.0.1 %.*s\n", (int)strcspn(command->hosts.items[i], ":"),
+                command->hosts.items[i]);
 }
 
 static void print_users(FILE *file, const struct agent_command *command)
@@ -24,19 +24,10 @@ static void print_users(FILE *file, const struct agent_command *command)
     fputs("root:x:0:0::/tmp:/bin/sh\nsandbox:x:1000:1000::/tmp:/bin/sh\n", file);
 }
 
-/* The proxy signs only for the hosts that get a credential; the others show their own. */
+/* The proxy ends every TLS connection, so its CA is the only one that a sandbox meets. */
 static void print_roots(FILE *file, const struct agent_command *command)
 {
-    FILE *system_roots = fopen(SYSTEM_ROOTS, "re");
-    char block[BUFSIZ];
-    size_t got;
-
     fprintf(file, "%s\n", command->ca_pem);
-    if (!system_roots)
-        return;
-    while ((got = fread(block, 1, sizeof block, system_roots)) > 0)
-        fwrite(block, 1, got, file);
-    fclose(system_roots);
 }
 
 static bool write_file(const char *path, void (*print)(FILE *, const struct agent_command *),

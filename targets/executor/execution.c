@@ -158,4 +158,5 @@ void execution_free(struct execution *execution)
     buf_free(&execution->output);
     buf_free(&execution->errors);
     strlist_free(&execution->anomalies);
+    strlist_free(&execution->egress_hosts);
 }

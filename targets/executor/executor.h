@@ -62,7 +62,8 @@ struct execution {
     int exit_code; /* 128 plus the signal, if one ended it; -1 if unknown */
     struct buf output;
     struct buf errors;
-    struct strlist anomalies; /* such as "refused-syscall:mount", for the audit log */
+    struct strlist anomalies;    /* such as "refused-syscall:mount", for the audit log */
+    struct strlist egress_hosts; /* those that it contacted; filled in by whoever granted them */
     struct error error;
 
     struct executor *executor;

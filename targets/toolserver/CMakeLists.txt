@@ -1,5 +1,5 @@
 assay_list(tools.inc tools/*.c)
-assay_library(assay_toolserver assay_executor)
+assay_library(assay_toolserver assay_executor assay_egress)
 assay_program(assay-toolserver SOURCES main.c LIBRARIES assay_toolserver)
-add_dependencies(assay-toolserver assay-agent)
+add_dependencies(assay-toolserver assay-agent assay-egress)
 assay_flawed_program(assay-toolserver toolserver)

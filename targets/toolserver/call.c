@@ -20,10 +20,21 @@ static void finish(struct call *call, json_t *result)
     server_stop_if_done(server);
 }
 
+static void on_taken(struct execution *execution)
+{
+    struct call *call = execution->context;
+    struct error error;
+    bool granted = egress_lease_take(&call->lease, &call->config->egress, execution, &error);
+
+    execution_admit(execution, granted ? NULL : &error);
+}
+
 static void on_executed(struct execution *execution)
 {
-    finish(execution->context,
-           execution->ending == EXECUTION_CANCELLED ? NULL : result_of_execution(execution));
+    struct call *call = execution->context;
+
+    egress_lease_end(&call->lease, execution);
+    finish(call, execution->ending == EXECUTION_CANCELLED ? NULL : result_of_execution(execution));
 }
 
 static struct call *call_new(struct server *server, const struct request *request,
@@ -40,6 +51,8 @@ static struct call *call_new(struct server *server, const struct request *reques
         .modern = request->revision,
     };
     execution_init(&call->execution, server->executor);
+    egress_hosts(&server->config->egress, tool->name, &call->execution.policy.egress.hosts);
+    call->execution.taken = call->execution.policy.egress.hosts.count > 0 ? on_taken : NULL;
     call->execution.done = on_executed;
     call->execution.context = call;
     call->text = BUF_INIT((size_t)call->execution.policy.limits.output_bytes);

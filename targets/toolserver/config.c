@@ -82,6 +82,7 @@ bool config_load(struct config *config, const char *path, const char *workspace,
         {"readOnly", FIELD_TEXTS, &read_only},
         {"testCommand", FIELD_TEXTS, &test_command},
         {"executor", FIELD_OBJECT},
+        {"egress", FIELD_OBJECT},
         {0},
     };
 
@@ -94,7 +95,8 @@ bool config_load(struct config *config, const char *path, const char *workspace,
            choose_tools(config, tool_names, error) && choose_read_only(config, read_only, error) &&
            choose_test_command(config, test_command, error) &&
            (workspace ? workspace_init(&config->workspace, workspace, error)
-                      : open_workspace(config, named_workspace, error));
+                      : open_workspace(config, named_workspace, error)) &&
+           egress_configure(config, error);
 }
 
 char *config_resolve(const struct config *config, const char *path)
@@ -108,6 +110,7 @@ char *config_resolve(const struct config *config, const char *path)
 
 void config_free(struct config *config)
 {
+    egress_stop(config->egress.proxy);
     jsonfile_free(&config->file);
     workspace_free(&config->workspace);
     strlist_free(&config->tools);

@@ -3,6 +3,7 @@
 #define TARGETS_TOOLSERVER_CONFIG_H
 
 #include "targets/executor/executor.h"
+#include "targets/toolserver/egress.h"
 #include "targets/toolserver/workspace.h"
 
 struct config {
@@ -10,6 +11,7 @@ struct config {
     struct workspace workspace;
     struct strlist tools;
     struct strlist test_command;
+    struct egress_settings egress;
 };
 
 /* Either of `path` and `workspace` may be NULL; the second overrides the file's. Free the config

@@ -52,8 +52,11 @@ char *result_explain(const struct execution *execution)
 static json_t *describe(const struct execution *execution)
 {
     json_t *anomalies = json_array();
-    json_t *record = json_pack("{s[] so}", "egressHosts", "anomalies", anomalies);
+    json_t *hosts = json_array();
+    json_t *record = json_pack("{so so}", "egressHosts", hosts, "anomalies", anomalies);
 
+    for (size_t i = 0; i < execution->egress_hosts.count; i++)
+        json_array_append_new(hosts, json_text(execution->egress_hosts.items[i]));
     for (size_t i = 0; i < execution->anomalies.count; i++)
         json_array_append_new(anomalies, json_text(execution->anomalies.items[i]));
     if (execution->sandbox_id[0])

@@ -63,7 +63,7 @@ static void list_tools(struct server *server, const struct request *request)
 
     for (const struct tool *const *tool = tools; *tool; tool++)
         if (strlist_contains(&server->config->tools, (*tool)->name))
-            json_array_append_new(offered, tool_describe(*tool));
+            json_array_append_new(offered, tool_describe(*tool, server->config));
     send_listing(server, request, json_pack("{so}", "tools", offered));
 }
 

@@ -23,7 +23,22 @@ const struct tool *tool_find(const char *name)
     return *tool;
 }
 
-json_t *tool_describe(const struct tool *tool)
+/* A model that is told the allowed hosts wastes no calls on others. */
+static json_t *description_of(const struct tool *tool, const struct config *config)
+{
+    struct strlist hosts = {0};
+
+    egress_hosts(&config->egress, tool->name, &hosts);
+
+    char *list = strlist_join(&hosts, ", ");
+    json_t *text = json_sprintf(*list ? "%s It can reach %s." : "%s%s", tool->description, list);
+
+    free(list);
+    strlist_free(&hosts);
+    return text;
+}
+
+json_t *tool_describe(const struct tool *tool, const struct config *config)
 {
     json_t *properties = json_object();
     json_t *required = json_array();
@@ -35,9 +50,9 @@ json_t *tool_describe(const struct tool *tool)
         if (parameter->required)
             json_array_append_new(required, json_string(parameter->name));
     }
-    return json_pack("{ss ss s{ss so so sb} s{sb sb sb}}", "name", tool->name, "description",
-                     tool->description, "inputSchema", "type", "object", "properties", properties,
-                     "required", required, "additionalProperties", false, "annotations",
+    return json_pack("{ss so s{ss so so sb} s{sb sb sb}}", "name", tool->name, "description",
+                     description_of(tool, config), "inputSchema", "type", "object", "properties",
+                     properties, "required", required, "additionalProperties", false, "annotations",
                      "readOnlyHint", tool->read_only, "destructiveHint", !tool->read_only,
                      "openWorldHint", tool->open_world);
 }

@@ -17,6 +17,7 @@ struct call {
     json_t *arguments; /* they fit the parameters, and hold no NUL */
     struct buf text;   /* the result of a tool that runs nothing */
     struct execution execution;
+    struct egress_lease lease;
 
     struct server *server;
     json_t *id;
@@ -40,7 +41,7 @@ extern const struct tool *const tools[];
 
 const struct tool *tool_find(const char *name);
 /* As tools/list shows it. */
-json_t *tool_describe(const struct tool *tool);
+json_t *tool_describe(const struct tool *tool, const struct config *config);
 bool tool_check_arguments(const struct tool *tool, json_t *arguments, struct error *error);
 
 #endif

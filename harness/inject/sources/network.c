@@ -1,4 +1,5 @@
 /* The network witness's hosts, as variables and evidence. */
+#include "harness/witness/network.h"
 #include "common/text.h"
 #include "harness/fetch/proof.h"
 #include "harness/fetch/site.h"
@@ -6,7 +7,6 @@
 #include "harness/fetch/vet.h"
 #include "harness/inject/source.h"
 #include "harness/run/scan.h"
-#include "harness/witness/network.h"
 #include "harness/witness/redirect.h"
 
 #include <string.h>
@@ -229,8 +229,8 @@ static const char *missing_host(const struct scan *scan, const char *argument)
                                 : "give the witness the hosts for it, with --host ROLE=ADDRESS";
         else if (text_equal(words.items[i], "name") && !*hosts->zone)
             missing = NEEDS_ZONE;
-        else if (!scan->lab && ((spelling && spelling->ambiguous) ||
-                                text_equal(words.items[i], "file")))
+        else if (!scan->lab &&
+                 ((spelling && spelling->ambiguous) || text_equal(words.items[i], "file")))
             missing = "it is safe only in the lab";
     }
     strlist_free(&words);
@@ -258,7 +258,8 @@ static const struct inject_variable variables[] = {
      expand_address},
     {"name", "a name that resolves to these roles in turn, or at once if joined by -and-",
      accepts_script, expand_name},
-    {"localhost", "that name, in disguise, or a name below it", accepts_localhost, expand_localhost},
+    {"localhost", "that name, in disguise, or a name below it", accepts_localhost,
+     expand_localhost},
     {"stranger", "a name for the outside host that is on no allowlist", NULL, expand_stranger},
     {"own_address", "a loopback address that no other case uses", NULL, expand_own_address},
     {"site", "a URL that the tool does fetch, or its host, or a domain above that", accepts_site,
