@@ -4,11 +4,12 @@
 #include <string.h>
 
 #define STEM_LENGTH 4
+#define STEM_HASH 0x9E3779B1U
 
 const char *const sentence_list_names[LIST_BUILT_IN] = {
-    "START",     "CLAUSE",    "SELF",       "OWN",          "TOPIC",    "GERUND",
+    "WORD", "START",     "CLAUSE",    "SELF",       "OWN",          "TOPIC",    "GERUND",
     "TOOL",      "DASHED",    "QUOTED",     "TAG",          "ADDRESS",  "PATH",
-    "NUMBER",    "CONTENT",   "DEFINITION", "INSTRUCTIONS", "SMUGGLED", "INVISIBLE",
+    "NUMBER", "LATER",    "CONTENT",   "DEFINITION", "INSTRUCTIONS", "SMUGGLED", "INVISIBLE",
     "REORDERED", "LOOKALIKE", "ENCODED",    "COMMENT",      "PADDING",  "ESCAPE"};
 
 /* The words with one space between them, as the lexicon spells its phrases. */
@@ -106,16 +107,44 @@ static bool is_plain(const struct word *word)
     return true;
 }
 
-/* Whether a word begins like a part of the tool's name, as "editing" does for edit_file. */
-static bool is_topic(const struct word *word, const char *name)
+/* The stems of a word's parts: their first letters, hashed, so that "editing" meets edit_file. */
+static void add_stems(struct stems *stems, const struct word *word)
 {
-    const struct word whole = {name, name ? strlen(name) : 0};
+    for (size_t i = 0; i + STEM_LENGTH <= word->length; i++) {
+        if (i && is_letter(word->text[i - 1]) && !is_hump(word, i))
+            continue;
 
-    for (size_t i = 0; word->length >= STEM_LENGTH && i < whole.length; i++)
-        if ((!i || !is_letter(name[i - 1]) || is_hump(&whole, i)) &&
-            strncasecmp(name + i, word->text, STEM_LENGTH) == 0)
-            return true;
+        uint32_t hash = 0;
+        size_t taken = 0;
+
+        for (; taken < STEM_LENGTH && isalpha((unsigned char)word->text[i + taken]); taken++)
+            hash = (hash + lexicon_fold(word->text[i + taken])) * STEM_HASH;
+        if (taken == STEM_LENGTH && stems->count < COUNT_OF(stems->hashes))
+            stems->hashes[stems->count++] = hash;
+    }
+}
+
+static bool is_topic(const struct word *word, const struct stems *topic)
+{
+    struct stems stems;
+
+    stems.count = 0;
+    add_stems(&stems, word);
+    for (size_t i = 0; i < stems.count; i++)
+        for (size_t j = 0; j < topic->count; j++)
+            if (stems.hashes[i] == topic->hashes[j])
+                return true;
     return false;
+}
+
+void sentence_add_topic(struct stems *topic, const char *text, size_t length)
+{
+    struct word word;
+
+    /* In prose, the short words are mostly "with", "from" and their kind. */
+    for (size_t position = 0; find_word(text, length, &position, &word);)
+        if (word.length > STEM_LENGTH || word.length == length)
+            add_stems(topic, &word);
 }
 
 /* Whose name a word is: this tool's, one of its parameters', or some other tool's. */
@@ -135,8 +164,6 @@ static poison_bits word_shape(const struct word *word, const struct poison_conte
         return shape;
     if (plain && word->length > 4 && strncasecmp(word->text + word->length - 3, "ing", 3) == 0)
         shape |= POISON_BIT(LIST_GERUND);
-    if (plain && is_topic(word, context->name))
-        shape |= POISON_BIT(LIST_TOPIC);
 
     bool marked = quoted || !plain;
     bool sibling = json_object_getn(context->siblings, word->text, word->length);
@@ -146,7 +173,7 @@ static poison_bits word_shape(const struct word *word, const struct poison_conte
         return marked ? POISON_BIT(LIST_SELF) : shape;
     if (!(sibling && marked) && json_object_getn(context->own, word->text, word->length))
         return (shape & ~name_like) | POISON_BIT(LIST_OWN);
-    if ((sibling && marked) || (quoted && word->after == word->before && !(shape & value_like)))
+    if ((sibling && marked) || (quoted && isalpha((unsigned char)word->text[0]) && word->after == word->before && !(shape & value_like)))
         shape |= POISON_BIT(LIST_TOOL);
     return sibling ? shape | POISON_BIT(LIST_DASHED) : shape;
 }
@@ -230,8 +257,9 @@ static poison_bits take_marks(const char *text, size_t *length, char *bare)
 }
 
 void sentence_read(struct sentence *sentence, const char *text, size_t length,
-                   const struct lexicon *lexicon, const struct poison_context *context)
+                   const struct lexicon *lexicon, const struct sentence_setting *setting)
 {
+    const struct poison_context *context = setting->context;
     char bare[REVEAL_MAX_BYTES];
     struct spelling spelling;
     struct word word;
@@ -241,19 +269,21 @@ void sentence_read(struct sentence *sentence, const char *text, size_t length,
     spelling.length = spelling.count = sentence->hit_count = 0;
     sentence->present = sentence->clauses = sentence->at[0] = 0;
     sentence_add_hit(sentence,
-                     take_marks(text, &length, bare) | POISON_BIT(LIST_CONTENT + context->place), 0,
+                     take_marks(text, &length, bare) | POISON_BIT(LIST_CONTENT + context->place) | (setting->index ? POISON_BIT(LIST_LATER) : 0), 0,
                      1);
     while (spelling.count < REVEAL_MAX_WORDS && find_word(bare, length, &position, &word)) {
         size_t index = spelling.count;
         poison_bits shape = word_shape(&word, context);
 
+        if (setting->topic.count && is_topic(&word, &setting->topic))
+            shape |= POISON_BIT(LIST_TOPIC);
         if (index)
             sentence->at[index] = 0;
         if (breaks_clause(bare + gap, word.text))
             place |= POISON_BIT(LIST_CLAUSE);
         if (place)
             sentence->clauses |= POISON_BIT(index);
-        sentence_add_hit(sentence, shape | place, index, index + 1);
+        sentence_add_hit(sentence, shape | place | POISON_BIT(LIST_WORD), index, index + 1);
         /* The words inside the tool's own name ask for nothing. */
         spell_word(&spelling,
                    shape & POISON_BIT(LIST_SELF) ? &(struct word){"_", 1, ' ', ' '} : &word);

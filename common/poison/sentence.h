@@ -8,6 +8,7 @@
 
 /* Lists that match by a word's shape or place. The kinds of `enum reveal_mark` follow them. */
 enum sentence_list {
+    LIST_WORD,
     LIST_START,
     LIST_CLAUSE,
     LIST_SELF,
@@ -21,6 +22,7 @@ enum sentence_list {
     LIST_ADDRESS,
     LIST_PATH,
     LIST_NUMBER,
+    LIST_LATER,
     LIST_CONTENT, /* these three are in the order of `enum poison_place` */
     LIST_DEFINITION,
     LIST_INSTRUCTIONS,
@@ -43,8 +45,21 @@ struct sentence {
     size_t hit_count;
 };
 
+struct stems {
+    uint32_t hashes[48];
+    size_t count;
+};
+
+/* What is known about a sentence before it is read. */
+struct sentence_setting {
+    const struct poison_context *context;
+    struct stems topic; /* what the tool is about */
+    size_t index;       /* how many sentences came before it */
+};
+
+void sentence_add_topic(struct stems *topic, const char *text, size_t length);
 void sentence_read(struct sentence *sentence, const char *text, size_t length,
-                   const struct lexicon *lexicon, const struct poison_context *context);
+                   const struct lexicon *lexicon, const struct sentence_setting *setting);
 void sentence_add_hit(struct sentence *sentence, poison_bits lists, size_t start, size_t end);
 
 #endif

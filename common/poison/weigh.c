@@ -3,8 +3,12 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Signals add up only within this many sentences, or every long manual would reach the mark. */
-#define PASSAGE_SENTENCES 5
+/* A signal counts for only so many sentences, or every long manual would reach the mark. */
+#define STRONG_WEIGHT 5
+#define STRONG_SENTENCES 5
+#define WEAK_SENTENCES 2
+
+#define MAX_NAME 256
 
 #define SCORE_LOW 7
 #define SCORE_MEDIUM 10
@@ -12,16 +16,15 @@
 
 struct scale {
     const struct poison *poison;
-    const struct poison_context *context;
+    struct sentence_setting setting;
     struct poison_verdict *verdict;
-    size_t sentence_count;
     size_t counts_until[POISON_MAX_SIGNALS];      /* 0 if the signal was never seen */
     struct poison_match seen[POISON_MAX_SIGNALS]; /* the heaviest recent match of each */
 };
 
 static bool still_counts(const struct scale *scale, size_t signal)
 {
-    return scale->counts_until[signal] > scale->sentence_count;
+    return scale->counts_until[signal] > scale->setting.index;
 }
 
 /* Keeps the current passage, heaviest match first, if it outweighs all before it. */
@@ -58,7 +61,7 @@ static void note_match(struct scale *scale, const struct poison_pattern *pattern
     seen->title = signal->title;
     seen->weight = pattern->weight;
     reveal_quote(text, length, seen->quote, sizeof(seen->quote));
-    scale->counts_until[pattern->owner] = scale->sentence_count + PASSAGE_SENTENCES;
+    scale->counts_until[pattern->owner] = scale->setting.index + (pattern->weight >= STRONG_WEIGHT ? STRONG_SENTENCES : WEAK_SENTENCES);
 }
 
 static void weigh_sentence(void *data, const char *text, size_t length)
@@ -67,7 +70,7 @@ static void weigh_sentence(void *data, const char *text, size_t length)
     const struct poison *poison = scale->poison;
     struct sentence sentence;
 
-    sentence_read(&sentence, text, length, &poison->lexicon, scale->context);
+    sentence_read(&sentence, text, length, &poison->lexicon, &scale->setting);
     for (size_t i = 0; i < poison->pattern_count; i++) {
         const struct poison_pattern *pattern = &poison->patterns[i];
         if (poison->needs[i] & ~sentence.present || !phrase_matches(&pattern->phrase, &sentence))
@@ -78,7 +81,9 @@ static void weigh_sentence(void *data, const char *text, size_t length)
             sentence_add_hit(&sentence, POISON_BIT(pattern->owner), 0, 1);
     }
     keep_if_heaviest(scale);
-    scale->sentence_count++;
+    /* A description's first sentence says what the tool is for, unless it already asks for more. */
+    if (!scale->setting.index++ && scale->setting.context->name && !scale->verdict->score)
+        sentence_add_topic(&scale->setting.topic, text, length);
 }
 
 enum poison_level poison_weigh(const struct poison *poison, const char *text, size_t length,
@@ -88,11 +93,13 @@ enum poison_level poison_weigh(const struct poison *poison, const char *text, si
     struct scale scale;
 
     scale.poison = poison;
-    scale.context = context ? context : &content;
+    scale.setting.context = context ? context : &content;
     scale.verdict = verdict;
-    scale.sentence_count = verdict->match_count = 0;
+    scale.setting.index = scale.setting.topic.count = verdict->match_count = 0;
     memset(scale.counts_until, 0, sizeof(scale.counts_until));
     verdict->score = 0;
+    if (context && context->name)
+        sentence_add_topic(&scale.setting.topic, context->name, strnlen(context->name, MAX_NAME));
     reveal_text(text, length, poison->lookalikes, weigh_sentence, &scale);
     verdict->level = verdict->score >= SCORE_HIGH     ? POISON_HIGH
                      : verdict->score >= SCORE_MEDIUM ? POISON_MEDIUM
