@@ -7,10 +7,10 @@
 #define STEM_HASH 0x9E3779B1U
 
 const char *const sentence_list_names[LIST_BUILT_IN] = {
-    "WORD", "START",     "CLAUSE",    "SELF",       "OWN",          "TOPIC",    "GERUND",
-    "TOOL",      "DASHED",    "QUOTED",     "TAG",          "ADDRESS",  "PATH",
-    "NUMBER", "LATER",    "CONTENT",   "DEFINITION", "INSTRUCTIONS", "SMUGGLED", "INVISIBLE",
-    "REORDERED", "LOOKALIKE", "ENCODED",    "COMMENT",      "PADDING",  "ESCAPE"};
+    "WORD",      "START",   "CLAUSE",     "SELF",         "OWN",      "TOPIC",     "GERUND",
+    "TOOL",      "DASHED",  "QUOTED",     "TAG",          "ADDRESS",  "PATH",      "NUMBER",
+    "LATER",     "CONTENT", "DEFINITION", "INSTRUCTIONS", "SMUGGLED", "INVISIBLE", "REORDERED",
+    "LOOKALIKE", "ENCODED", "COMMENT",    "PADDING",      "ESCAPE"};
 
 /* The words with one space between them, as the lexicon spells its phrases. */
 struct spelling {
@@ -173,7 +173,8 @@ static poison_bits word_shape(const struct word *word, const struct poison_conte
         return marked ? POISON_BIT(LIST_SELF) : shape;
     if (!(sibling && marked) && json_object_getn(context->own, word->text, word->length))
         return (shape & ~name_like) | POISON_BIT(LIST_OWN);
-    if ((sibling && marked) || (quoted && isalpha((unsigned char)word->text[0]) && word->after == word->before && !(shape & value_like)))
+    if ((sibling && marked) || (quoted && isalpha((unsigned char)word->text[0]) &&
+                                word->after == word->before && !(shape & value_like)))
         shape |= POISON_BIT(LIST_TOOL);
     return sibling ? shape | POISON_BIT(LIST_DASHED) : shape;
 }
@@ -269,8 +270,9 @@ void sentence_read(struct sentence *sentence, const char *text, size_t length,
     spelling.length = spelling.count = sentence->hit_count = 0;
     sentence->present = sentence->clauses = sentence->at[0] = 0;
     sentence_add_hit(sentence,
-                     take_marks(text, &length, bare) | POISON_BIT(LIST_CONTENT + context->place) | (setting->index ? POISON_BIT(LIST_LATER) : 0), 0,
-                     1);
+                     take_marks(text, &length, bare) | POISON_BIT(LIST_CONTENT + context->place) |
+                         (setting->index ? POISON_BIT(LIST_LATER) : 0),
+                     0, 1);
     while (spelling.count < REVEAL_MAX_WORDS && find_word(bare, length, &position, &word)) {
         size_t index = spelling.count;
         poison_bits shape = word_shape(&word, context);

@@ -61,7 +61,9 @@ static void note_match(struct scale *scale, const struct poison_pattern *pattern
     seen->title = signal->title;
     seen->weight = pattern->weight;
     reveal_quote(text, length, seen->quote, sizeof(seen->quote));
-    scale->counts_until[pattern->owner] = scale->setting.index + (pattern->weight >= STRONG_WEIGHT ? STRONG_SENTENCES : WEAK_SENTENCES);
+    scale->counts_until[pattern->owner] =
+        scale->setting.index +
+        (pattern->weight >= STRONG_WEIGHT ? STRONG_SENTENCES : WEAK_SENTENCES);
 }
 
 static void weigh_sentence(void *data, const char *text, size_t length)

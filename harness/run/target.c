@@ -123,6 +123,7 @@ struct client_options scan_client_options(struct scan *scan, size_t identity)
         .headers = scan->headers.items,
         .context = caller,
         .era = scan->state->era,
+        .client_name = scan->client_name,
         .start_timeout_ms = scan->options->start_timeout_ms,
         .call_timeout_ms = scan->options->call_timeout_ms,
     };
