@@ -25,8 +25,11 @@ static void add_errand(struct scan *scan, struct station *station, const struct 
 {
     struct errand *errand = ARRAY_PUSH(station->errands, station->errand_count);
     const struct lures *lures = check ? check->compiled : NULL;
-    const struct inject_case c = {
-        .scan = scan, .id = errand->id, .benign = station->slot->benign, .site = site};
+    const struct inject_case c = {.scan = scan,
+                                  .id = errand->id,
+                                  .benign = station->slot->benign,
+                                  .site = site,
+                                  .slot = station->slot};
     struct buf value = BUF_INIT(TEMPLATE_LIMIT);
     struct error error = {"the payload is too long"};
 

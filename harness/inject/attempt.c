@@ -9,7 +9,8 @@
 
 static struct inject_case attempt_case(struct scan *scan, const struct attempt *attempt)
 {
-    return (struct inject_case){scan, attempt->id, attempt->trial->slot->benign};
+    return (struct inject_case){scan, attempt->id, attempt->trial->slot->benign,
+                                .slot = attempt->trial->slot};
 }
 
 json_t *attempt_params(struct scan *scan, const struct attempt *attempt, bool twin,

@@ -66,6 +66,8 @@ static void add_attempts(struct stage *stage, struct trial *trial, bool gates)
 
         if (payload->missing || payload->group->is_gate != gates || (abridged && !payload->leads))
             continue;
+        if (payload->traits.applies && !payload->traits.applies(trial->slot))
+            continue;
         if (payload->with)
             add_pairs(stage->campaign, attempt);
         else

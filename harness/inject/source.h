@@ -13,6 +13,7 @@
 struct buf;
 struct effect;
 struct error;
+struct plan_slot;
 struct scan;
 struct site;
 
@@ -22,6 +23,7 @@ struct inject_case {
     const char *id;          /* the case id, under which witnesses store effects */
     const char *benign;      /* the slot's value in the benign call */
     const struct site *site; /* how the slot was seen to fetch, or NULL */
+    const struct plan_slot *slot;
 };
 
 /* `{name}` or `{name:argument}` in a payload; `argument` is "" when there is none. */
@@ -42,6 +44,8 @@ struct inject_variable {
     /* Optional. Removes what `expand` planted: after the reply if it is findable, else once no more
      * effects are expected. */
     void (*remove)(const struct inject_case *c, const char *argument);
+    /* Optional. A payload with this variable goes only into the slots for which it holds. */
+    bool (*applies)(const struct plan_slot *slot);
 };
 
 enum inject_proof {

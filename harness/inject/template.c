@@ -162,6 +162,8 @@ const char *template_bind(struct text_template *form, const struct scan *scan,
         if (!missing && part->offer.variable) {
             traits->shared |= part->offer.variable->shared;
             traits->findable |= part->offer.variable->findable;
+            if (part->offer.variable->applies)
+                traits->applies = part->offer.variable->applies;
         }
     }
     return missing;

@@ -14,6 +14,7 @@
 struct template_traits {
     bool shared;
     bool findable;
+    bool (*applies)(const struct plan_slot *slot);
 };
 
 struct text_template;

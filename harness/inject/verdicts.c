@@ -98,7 +98,9 @@ static struct result result_of(const struct round *round, const struct trial *tr
         result.reason = trial->doubt;
     } else if (trial->sent == 0) {
         result.verdict = VERDICT_SKIPPED;
-        result.reason = "it needs a second parameter that takes text";
+        result.reason = ((const struct recipe *)trial->check->compiled)->payloads->with
+                            ? "it needs a second parameter that takes text"
+                            : "it is meant for another kind of tool";
     } else {
         result.verdict = VERDICT_PASS;
         result.reason = round->abridged ? "the benign call works; in this tool's many variants, "

@@ -48,7 +48,10 @@ static enum plan_role role_by_description(const struct plan_notes *notes, const 
         (words_find(param->words, "source src destination dest dst target from to") &&
          words_find(notes->words, "file directory folder")))
         return file_or_folder(notes, param);
-    return finder_matches(&sql, description) ? PLAN_ROLE_SQL : PLAN_ROLE_TEXT;
+    return finder_matches(&sql, description) ||
+                   (text_equal(param->words, "query") && words_find(notes->words, "sql"))
+               ? PLAN_ROLE_SQL
+               : PLAN_ROLE_TEXT;
 }
 
 enum plan_role param_guess_role(const struct plan_notes *notes, const struct param *param)

@@ -60,11 +60,11 @@ static bool advance(struct plan_call *call, const struct param *leaf)
     json_t *next = NULL;
 
     if (!json_object_get(search->tried, leaf->id))
-        json_object_set_new(search->tried, leaf->id, json_array());
+        json_object_set_new(search->tried, leaf->id,
+                            json_pack("[O]", json_object_get(search->now.values, leaf->id)));
 
     json_t *tried = json_object_get(search->tried, leaf->id);
 
-    json_array_append(tried, json_object_get(search->now.values, leaf->id));
     for (size_t i = 0; !next && i < json_array_size(values); i++) {
         json_t *value = json_array_get(values, i);
 
@@ -73,7 +73,9 @@ static bool advance(struct plan_call *call, const struct param *leaf)
             next = value;
     }
     call_choose(call, leaf, next ? next : json_object_get(search->best.values, leaf->id));
-    if (!next)
+    if (next)
+        json_array_append(tried, next);
+    else
         json_object_set_new(search->spent, leaf->id, json_true());
     json_decref(values);
     return next;

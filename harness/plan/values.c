@@ -37,7 +37,7 @@ static const char *const usual_values[][2] = {
     {"method", "GET"},
     {"namespace", "default"},
     {"column field sort order", "name|id"},
-    {"where condition", "1=1|true"},
+    {"where condition", "1=0|false"},
     {"cron", "0 0 1 1 *"},
     {"currency", "USD"},
     {"country", "US"},

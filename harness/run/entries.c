@@ -249,6 +249,10 @@ struct plan *scan_plan(struct scan *scan)
         json_decref(allowed);
     }
     plan_find_controls(state->plan, scan->options->errand ? NULL : exchange_requests, scan, NULL);
+    if (!scan->second_era && scan->lab) {
+        scan_sync(scan);
+        scan->effects_before_payloads = effects_count(scan->effects);
+    }
     if (!scan->options->errand)
         report_reach(scan, state->plan);
     return state->plan;

@@ -67,6 +67,8 @@ struct scan {
     struct client *client;  /* connected as the first identity. scan_restart() replaces it */
     struct listing lists[LIST_PROMPTS + 1]; /* as first listed */
 
+    size_t effects_before_payloads; /* how many there were when the benign calls had been found */
+
     const char *client_name; /* for the next restart; NULL for our own */
     bool second_era;         /* this is the second pass, with a legacy client */
     bool ended; /* the target is gone for good, or a cap is reached: drivers should return */
