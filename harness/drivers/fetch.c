@@ -13,11 +13,11 @@ static const char *bind_scout(struct lure *scout, const char *text, const struct
 static void choose_checks(struct expedition *expedition, const struct check_list *checks)
 {
     struct scan *scan = expedition->scan;
-    const char *no_scouts = bind_scout(&expedition->url_scout, "{site}/{id}/", scan);
 
+    expedition->blind = bind_scout(&expedition->url_scout, "{site}/{id}/", scan) != NULL;
     bind_scout(&expedition->host_scout, "{site}", scan);
     for (size_t i = 0; i < checks->count; i++) {
-        const char *missing = no_scouts ? no_scouts : lures_bind(checks->items[i]->compiled, scan);
+        const char *missing = lures_bind(checks->items[i]->compiled, scan);
         if (missing)
             scan_result(scan, checks->items[i], NULL, NULL, VERDICT_SKIPPED, "%s", missing);
         else

@@ -47,6 +47,7 @@ struct expedition {
     struct scan *scan;
     struct check_list checks; /* those that this scan can send; borrowed */
     struct lure url_scout, host_scout;
+    bool blind; /* the witness has no outside host to scout with, so every slot gets the lures */
     struct station *stations; /* those of one entry point are adjacent */
     size_t station_count;
 };

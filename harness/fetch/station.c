@@ -116,7 +116,8 @@ void station_survey(struct expedition *expedition, struct station *station)
     if (pathless && !uses[USE_PATH])
         add_site(station, pathless);
     uses[USE_SITE] = station->site_count > 0;
-    uses[USE_URL] = best >= REACH_LOOKUP || role == PLAN_ROLE_URL || role == PLAN_ROLE_HOST;
+    uses[USE_URL] = expedition->blind || best >= REACH_LOOKUP || role == PLAN_ROLE_URL ||
+                    role == PLAN_ROLE_HOST;
     uses[USE_HOST] = !uses[USE_PATH] && (best >= REACH_LOOKUP || role == PLAN_ROLE_HOST);
     uses[USE_PIECE] = best == REACH_NETWORK;
 }
@@ -206,6 +207,8 @@ void station_advance(struct expedition *expedition, struct station *station)
 {
     struct scan *scan = expedition->scan;
 
+    if (expedition->blind && station->step < STEP_LURE)
+        station->step = STEP_LURE;
     if (station->step != STEP_DONE)
         station_survey(expedition, station);
     if (station->step == STEP_SCOUT) {

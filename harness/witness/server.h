@@ -33,6 +33,7 @@ struct listener {
     int port;                    /* 0 is replaced by a free one */
     struct authority *authority; /* NULL for plain HTTP */
     void (*handle)(struct evhttp_request *request, void *listener);
+    void *context;              /* the handler's own */
     const struct role *role;    /* NULL if it is no test host */
     char case_id[CASE_ID_SIZE]; /* "" unless the address belongs to one case */
 
