@@ -112,7 +112,7 @@ static void detach(struct client *client, struct exchange *exchange)
     (void)client;
     if (exchange->post) {
         /* A stream that ends soon after its answer leaves a connection that can be used again. */
-        exchange->post->drop_at = clock_ms() + (exchange->call.problem ? 0 : LINGER_MS);
+        exchange->post->drop_at = clock_ms() + (exchange->call.reply ? LINGER_MS : 0);
         exchange->post->exchange = NULL;
         exchange->post = NULL;
     }
