@@ -148,6 +148,13 @@ static void release(struct issuer *issuer)
     free(issuer);
 }
 
+static bool has_authorization(char *const *headers)
+{
+    while (headers && *headers && strncasecmp(*headers, "Authorization:", 14) != 0)
+        headers++;
+    return headers && *headers;
+}
+
 static void *start(struct scan *scan, struct error *error)
 {
     struct issuer *issuer = xcalloc(1, sizeof(*issuer));
@@ -167,6 +174,8 @@ static void *start(struct scan *scan, struct error *error)
         report_redact(scan->report, issuer->tokens[identity]);
         json_decref(changes);
     }
+    if (!has_authorization(scan->options->headers))
+        strlist_addf(&scan->headers, "Authorization: Bearer %s", issuer->tokens[ISSUER_FIRST_USER]);
     lab_define(scan->lab, "issuer", issuer->standin.origin);
     lab_define(scan->lab, "issuer.key", KEY_PATH);
     lab_define(scan->lab, "issuer.audience", AUDIENCE);
