@@ -36,6 +36,8 @@ struct scan_options {
     const json_t *given;  /* benign arguments: {"tool": {"parameter": value}} */
     int start_timeout_ms;
     int call_timeout_ms;
+    int64_t session_limit;   /* what the target promises: sessions for one user; 0 if unknown */
+    int64_t session_seconds; /* likewise, the idle time after which one ends */
 
     /* For the reference stack. */
     bool nests;            /* see lab_options */
@@ -95,6 +97,8 @@ struct client_options scan_client_options(struct scan *scan, size_t identity);
 bool scan_responds(struct scan *scan);
 /* Starts the target afresh (a deployment is only connected anew). On failure the scan has ended. */
 bool scan_restart(struct scan *scan);
+/* The same, but nothing is listed, so scan->client cannot mirror arguments in headers. */
+bool scan_restart_unlisted(struct scan *scan);
 /* Ends the scan with a reason: exit code 3, unless there are findings. */
 PRINTF_LIKE(2) void scan_fail(struct scan *scan, const char *format, ...);
 

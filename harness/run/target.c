@@ -235,7 +235,7 @@ static void read_tool_headers(struct scan *scan)
     json_decref(tools.items);
 }
 
-bool scan_restart(struct scan *scan)
+bool scan_restart_unlisted(struct scan *scan)
 {
     const char *limit = scan->lab ? lab_limit_hit(scan->lab) : NULL;
     struct error error;
@@ -246,10 +246,15 @@ bool scan_restart(struct scan *scan)
         scan_fail(scan, "the target had to be restarted more than %d times", MAX_RESTARTS);
     if (scan->ended)
         return false;
-    if (target_connect(scan, &error))
-        read_tool_headers(scan);
-    else
+    if (!target_connect(scan, &error))
         target_failed(scan, "the target did not come back", &error);
+    return !scan->ended;
+}
+
+bool scan_restart(struct scan *scan)
+{
+    if (scan_restart_unlisted(scan))
+        read_tool_headers(scan);
     return !scan->ended;
 }
 

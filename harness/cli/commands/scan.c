@@ -17,7 +17,7 @@ struct scan_flags {
     char **command;
     const char *url, *target, *image, *name, *shard, *tool;
     struct strlist env, mounts, headers, check_folders;
-    int64_t jobs, start_seconds, call_seconds, late_seconds;
+    int64_t jobs, start_seconds, call_seconds, late_seconds, session_limit, session_seconds;
     bool dry_run;
 };
 
@@ -90,6 +90,8 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
         .start_timeout_ms = (int)flags->start_seconds * 1000,
         .call_timeout_ms = (int)flags->call_seconds * 1000,
         .late_ms = (int)flags->late_seconds * 1000,
+        .session_limit = flags->session_limit,
+        .session_seconds = flags->session_seconds,
         .checks = &checks,
         .errand = flags->dry_run ? errand_print_plan : NULL,
         .only_tool = flags->tool,
@@ -151,6 +153,10 @@ static int run(int argc, char **argv)
          "How long it may answer nothing (default 10)", 0, 1, MAX_SECONDS},
         {"late-wait", OPTION_INTEGER, &flags.late_seconds, "SECONDS",
          "The longest wait for effects after the last reply (default 5)", 0, 1, MAX_SECONDS},
+        {"session-limit", OPTION_INTEGER, &flags.session_limit, "N",
+         "Check that one user gets no more sessions than this", 0, 1, 10000},
+        {"session-seconds", OPTION_INTEGER, &flags.session_seconds, "SECONDS",
+         "Check that a session ends when idle for this long", 0, 1, MAX_SECONDS},
         GATE_OPTIONS(&gate),
         {0},
     };

@@ -33,7 +33,7 @@ function builtInMethods({ name = 'test-server', instructions, tools = {}, method
   const serverInfo = { name, version: '1.0.0' };
   const capabilities = { tools: {} };
   for (const method of Object.keys(methods))
-    if (/^(resources|prompts)\//.test(method)) capabilities[method.split('/')[0]] = {};
+    if (/^(resources|prompts|tasks)\//.test(method)) capabilities[method.split('/')[0]] = {};
   return {
     'server/discover': () => ({
       supportedVersions: [MODERN],
