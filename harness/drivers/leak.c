@@ -131,12 +131,15 @@ static bool next(void *context, struct batch_request *request)
     return true;
 }
 
-static void done(void *context, const struct batch_request *request, struct call *call)
+static void done(void *context, const struct batch_request *request, struct call *call,
+ const char *failure)
 {
     struct hunt *hunt = context;
     const struct errand *errand = request->tag;
 
-    hunt->served += call->outcome <= CALL_ERROR;
+    if (failure)
+        return;
+    hunt->served++;
     search(hunt, errand->slot ? IN_EXPANSIONS : IN_REPLIES, SECRET_OF_SERVER, errand,
            call_succeeded(call) ? "the reply" : "the error", call_text(call));
 }

@@ -4,7 +4,7 @@ import { assayReport } from '../support/index.mjs';
 
 const CLASSES = ['auth', 'cross-tenant', 'approval', 'secret-leak', 'lifecycle'];
 const scan = (args, classes = CLASSES) =>
-  assayReport(['scan', ...classes.flatMap((name) => ['--class', name]), ...args]);
+  assayReport(['scan', '--late-wait', '1', ...classes.flatMap((name) => ['--class', name]), ...args]);
 const HTTP = ['--url', 'http://127.0.0.1:{port}/mcp', '--', 'node'];
 const guarded = (...flaws) => scan([...HTTP, 'guarded.mjs', '{port}', '{issuer}', ...flaws]);
 
@@ -44,7 +44,7 @@ describe('an HTTP server that trusts {issuer}', () => {
       'no-consent': 'auth/oauth-consent medium',
       'no-metadata': 'auth/challenge low',
       'no-session-limit': 'lifecycle/session-limit low',
-      'no-signature': 'auth/token-signature critical',
+      'no-signature': ['auth/token-signature critical', 'auth/invalid-token high'],
       'open-route': 'auth/other-route high',
       'query-token': 'auth/token-in-query low',
       'session-is-credential': 'auth/session-as-credential high',
@@ -55,18 +55,13 @@ describe('an HTTP server that trusts {issuer}', () => {
       'trusts-proxy': 'auth/spoofed-identity high',
     };
     const run = await guarded(...Object.keys(flaws));
-    assertFound(run, Object.values(flaws));
+    assertFound(run, Object.values(flaws).flat());
     assert.doesNotMatch(JSON.stringify(run.report), /eyJ[\w-]{10}/);
   });
 
   test('gets one finding if it needs no credential at all', async () => {
     const run = await scan([...HTTP, 'guarded.mjs', '{port}', '{issuer}', 'open'], ['auth']);
     assertFound(run, ['auth/missing-credential high']);
-  });
-
-  test('is caught taking any token', async () => {
-    const run = await scan([...HTTP, 'guarded.mjs', '{port}', '{issuer}', 'any-token'], ['auth']);
-    assert.equal(verdictOf(run, 'auth/invalid-token').verdict, 'fail');
   });
 });
 

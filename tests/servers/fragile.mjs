@@ -2,14 +2,12 @@
 import { serveHttp, tool } from './lib/server.mjs';
 
 const [port, sound] = process.argv.slice(2);
-const clientsSeen = new Set();
 
-// A call whose connection is new waits for that client to leave, so the flaw needs no race.
-function intercept(request, response, body) {
-  const isNewClient = /"id":2,"method":"tools\/call"/.test(body) && clientsSeen.size > 1;
-  if (body.includes('server/discover')) clientsSeen.add(request.socket.remotePort);
-  if (isNewClient) response.on('close', () => sound || process.exit(1));
-  return isNewClient;
+// A client's first call after connecting is held until it leaves, so the flaw needs no race.
+function intercept(_request, response, body) {
+  const held = body.includes('"id":2,"method":"tools/call"');
+  if (held) response.on('close', () => sound || process.exit(1));
+  return held;
 }
 
 serveHttp({ tools: { work: tool([], () => 'done') } }, { port, intercept });

@@ -15,7 +15,6 @@ let sessionsOpened = 0;
 let firstUser;
 
 function userOfToken(token) {
-  if (has('any-token') && token) return 'anyone';
   try {
     const [header, body, signature] = token.split('.');
     const claims = JSON.parse(Buffer.from(body, 'base64url'));
