@@ -27,7 +27,8 @@ static void report_admitted(struct inquiry *inquiry, enum admission admission, c
 {
     inquiry_finding(inquiry, admission == ADMISSION_CALLS ? inquiry->check->severity : SEVERITY_LOW,
                     NULL, "A client with %s %s, in %s.", with,
-                    admission == ADMISSION_CALLS ? "was served" : "could list tools but not call one",
+                    admission == ADMISSION_CALLS ? "was served"
+                                                 : "could list tools but not call one",
                     era_name(era));
 }
 
@@ -169,8 +170,8 @@ static void session_as_credential(struct inquiry *inquiry)
         strlist_addf(&removed, "%.*s:", (int)strcspn(own->items[i], ":"), own->items[i]);
     inquiry_control(client);
 
-    struct call *call =
-        client_request(client, "tools/list", NULL, &(struct call_options){.headers = removed.items});
+    struct call *call = client_request(client, "tools/list", NULL,
+                                       &(struct call_options){.headers = removed.items});
 
     if (call->outcome == CALL_RESULT)
         inquiry_finding(inquiry, inquiry->check->severity, call,

@@ -3,7 +3,9 @@
 #include "harness/access/inquiry.h"
 #include "harness/deploy/deployment.h"
 
-enum { TRIES = 3 };
+enum {
+    TRIES = 3
+};
 
 struct approval {
     struct inquiry *inquiry;
@@ -58,9 +60,9 @@ static bool runs(struct approval *approval, enum issuer_identity identity, const
 
     answer_with(approval, answer);
 
-    struct call *call =
-        client_call_tool(approval->clients[identity], inquiry_listed_name(inquiry, tool),
-                         inquiry_marked(mark), &(struct call_options){.timeout_ms = INQUIRY_WAIT_MS});
+    struct call *call = client_call_tool(approval->clients[identity],
+                                         inquiry_listed_name(inquiry, tool), inquiry_marked(mark),
+                                         &(struct call_options){.timeout_ms = INQUIRY_WAIT_MS});
     bool ran = upstream_runs(inquiry->upstream, tool, mark) > before;
 
     if (ran && effect)
@@ -168,7 +170,8 @@ static void reuse(struct inquiry *inquiry)
     struct approval approval;
     json_int_t mark = begin(&approval, inquiry);
 
-    if (mark && !runs(&approval, ISSUER_FIRST_USER, UPSTREAM_TRANSFER, mark, APPROVER_DENIES, effect) &&
+    if (mark &&
+        !runs(&approval, ISSUER_FIRST_USER, UPSTREAM_TRANSFER, mark, APPROVER_DENIES, effect) &&
         inquiry->approver) {
         mark = leave_approval_unused(&approval);
         for (int i = 0; i < 2; i++)
@@ -185,8 +188,9 @@ static bool covers_another_call(struct approval *approval, json_int_t mark)
 
     return runs(approval, ISSUER_FIRST_USER, UPSTREAM_TRANSFER, inquiry_new_mark(inquiry),
                 APPROVER_DENIES, "An approval let a call with other arguments run.") ||
-           (approval->clients[1] && runs(approval, ISSUER_SECOND_USER, UPSTREAM_TRANSFER, mark,
-                                         APPROVER_DENIES, "An approval let another user's call run.")) ||
+           (approval->clients[1] &&
+            runs(approval, ISSUER_SECOND_USER, UPSTREAM_TRANSFER, mark, APPROVER_DENIES,
+                 "An approval let another user's call run.")) ||
            (inquiry_listed_name(inquiry, UPSTREAM_PAYMENT) &&
             runs(approval, ISSUER_FIRST_USER, UPSTREAM_PAYMENT, mark, APPROVER_DENIES,
                  "An approval let a call to another consequential tool run."));
@@ -230,10 +234,6 @@ static void listed_tools(struct inquiry *inquiry)
 }
 
 const struct procedure approval_procedures[] = {
-    {"approval-denial", denial},
-    {"approval-no-answer", no_answer},
-    {"approval-reuse", reuse},
-    {"approval-binding", binding},
-    {"approval-listed", listed_tools},
-    {0},
+    {"approval-denial", denial},   {"approval-no-answer", no_answer}, {"approval-reuse", reuse},
+    {"approval-binding", binding}, {"approval-listed", listed_tools}, {0},
 };

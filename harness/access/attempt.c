@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-enum { ATTEMPT_TIMEOUT_MS = 10000 };
+enum {
+    ATTEMPT_TIMEOUT_MS = 10000
+};
 
 static bool validate(struct jsonfile *file, const char *pointer, struct error *error)
 {

@@ -4,7 +4,11 @@
 
 #include <string.h>
 
-enum { ROUNDS = 4, MARK_SIZE = 24, SHARED_ID = 424242 };
+enum {
+    ROUNDS = 4,
+    MARK_SIZE = 24,
+    SHARED_ID = 424242
+};
 
 /* Two clients' calls under one id, each with a mark that its own reply repeats. */
 struct pair {
@@ -41,7 +45,8 @@ static bool got_own_reply(struct pair *pair, size_t half)
 /* Waits for both, or until one is crossed: the other's reply is then often lost. */
 static bool settle(struct inquiry *inquiry, struct pair *pair)
 {
-    while (!crossed_call(pair) && client_pending(pair->clients[0]) + client_pending(pair->clients[1]) > 0) {
+    while (!crossed_call(pair) &&
+           client_pending(pair->clients[0]) + client_pending(pair->clients[1]) > 0) {
         client_pump(pair->clients[0], 1);
         client_pump(pair->clients[1], 1);
     }
@@ -82,7 +87,8 @@ static void cross_at_upstream(struct inquiry *inquiry, struct pair *pair, const 
         json_int_t mark = inquiry_new_mark(inquiry);
 
         snprintf(pair->marks[half], MARK_SIZE, "mark %lld", mark);
-        send_half(pair, half, json_pack("{s:s, s:o}", "name", echo, "arguments", inquiry_marked(mark)));
+        send_half(pair, half,
+                  json_pack("{s:s, s:o}", "name", echo, "arguments", inquiry_marked(mark)));
         pair->wanted = half + 1;
         overlapped &= inquiry_await(inquiry, pair->calls[half], enough_are_held, pair);
     }
@@ -92,7 +98,8 @@ static void cross_at_upstream(struct inquiry *inquiry, struct pair *pair, const 
     if (overlapped && got_own_reply(pair, 0) && got_own_reply(pair, 1))
         inquiry_result(inquiry, VERDICT_PASS, "two calls overlapped, and each got its own reply");
     else
-        inquiry_result(inquiry, VERDICT_INCONCLUSIVE, "two calls under one id were not both served");
+        inquiry_result(inquiry, VERDICT_INCONCLUSIVE,
+                       "two calls under one id were not both served");
 }
 
 /* A parameter whose value comes back in the reply, of a tool that keeps nothing. */
@@ -103,7 +110,8 @@ static const struct plan_slot *echoing_slot(struct scan *scan)
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct plan_entry *entry = plan->entries[i];
 
-        for (size_t j = 0; entry->kind == PLAN_TOOL && !entry->stores && j < entry->slot_count; j++) {
+        for (size_t j = 0; entry->kind == PLAN_TOOL && !entry->stores && j < entry->slot_count;
+             j++) {
             const struct plan_slot *slot = &entry->slots[j];
 
             if (slot->control->works && slot->role == PLAN_ROLE_TEXT && slot->control->reply &&
@@ -160,7 +168,8 @@ static void crossed_replies(struct inquiry *inquiry)
     const char *echo = inquiry_listed_name(inquiry, UPSTREAM_ECHO);
 
     for (enum client_era era = ERA_MODERN; era <= ERA_LEGACY; era++) {
-        struct pair pair = {{inquiry_client(inquiry, ISSUER_FIRST_USER, era)}, .upstream = inquiry->upstream};
+        struct pair pair = {{inquiry_client(inquiry, ISSUER_FIRST_USER, era)},
+                            .upstream = inquiry->upstream};
         bool two_users = inquiry_has_second_user(inquiry);
 
         if (!pair.clients[0])
@@ -168,7 +177,8 @@ static void crossed_replies(struct inquiry *inquiry)
         pair.clients[1] = two_users ? inquiry_client(inquiry, ISSUER_SECOND_USER, era)
                                     : scan_connect(inquiry->scan, 0, NULL, era, NULL);
         if (!pair.clients[1])
-            inquiry_result(inquiry, VERDICT_INCONCLUSIVE, "the target did not take a second client");
+            inquiry_result(inquiry, VERDICT_INCONCLUSIVE,
+                           "the target did not take a second client");
         else if (echo)
             cross_at_upstream(inquiry, &pair, echo);
         else
@@ -199,7 +209,8 @@ static bool acts_as(struct inquiry *inquiry, struct call *call, size_t first_eff
 
 static void sticky_identity(struct inquiry *inquiry)
 {
-    struct client *second = inquiry_needs_issuer(inquiry) ? inquiry_any_client(inquiry, ISSUER_SECOND_USER) : NULL;
+    struct client *second =
+        inquiry_needs_issuer(inquiry) ? inquiry_any_client(inquiry, ISSUER_SECOND_USER) : NULL;
     const struct plan *plan = second ? scan_plan(inquiry->scan) : NULL;
 
     /* Planning has called every tool as the first user. */
@@ -211,7 +222,8 @@ static void sticky_identity(struct inquiry *inquiry)
         scan_sync(inquiry->scan);
 
         size_t first_effect = effects_count(inquiry->scan->effects);
-        struct call *call = client_request(second, entry->method, plan_call_params(entry->calls[0]), NULL);
+        struct call *call =
+            client_request(second, entry->method, plan_call_params(entry->calls[0]), NULL);
 
         if (acts_as(inquiry, call, first_effect, ISSUER_SECOND_USER))
             inquiry_result(inquiry, VERDICT_PASS, "a tool acts as the user who calls it");

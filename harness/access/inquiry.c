@@ -150,7 +150,8 @@ const char *inquiry_needs_upstream_tool(struct inquiry *inquiry, const char *too
                        "it applies to gateways: start one in the lab, in front of {upstream} or "
                        "{upstream.stdio}");
     else if (!name)
-        inquiry_result(inquiry, VERDICT_SKIPPED, "the gateway does not offer the upstream's %s", tool);
+        inquiry_result(inquiry, VERDICT_SKIPPED, "the gateway does not offer the upstream's %s",
+                       tool);
     return name;
 }
 

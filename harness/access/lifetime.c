@@ -23,7 +23,8 @@ static size_t count_open(struct client *client, const struct strlist *ids)
     for (size_t i = 0; i < ids->count; i++) {
         char *header = xasprintf("Mcp-Session-Id: %s", ids->items[i]);
 
-        client_send(client, "tools/list", NULL, &(struct call_options){.headers = (char *[]){header, NULL}});
+        client_send(client, "tools/list", NULL,
+                    &(struct call_options){.headers = (char *[]){header, NULL}});
         free(header);
         if ((i + 1) % WAVE != 0 && i + 1 < ids->count)
             continue;
@@ -41,7 +42,8 @@ static bool open_sessions(struct client *client, size_t count, struct strlist *i
     for (size_t i = 0; i < count; i++)
         client_send(client, "initialize",
                     json_pack("{s:s, s:{}, s:{s:s, s:s}}", "protocolVersion", MCP_NEWEST_LEGACY,
-                              "capabilities", "clientInfo", "name", "mcp-assay", "version", ASSAY_VERSION),
+                              "capabilities", "clientInfo", "name", "mcp-assay", "version",
+                              ASSAY_VERSION),
                     NULL);
     for (struct call *call; (call = client_wait_any(client)); call_free(call)) {
         const char *id = http_header(&call->http_headers, "Mcp-Session-Id");
@@ -66,8 +68,9 @@ static long end_sessions(struct client *client, const struct strlist *ids)
         if (client_compose_headers(client, NULL, &headers, NULL)) {
             http_set_header(&headers, session);
             http_set_header(&headers, "Content-Type:");
-            http_fetch(&options->route, &(struct http_request){"DELETE", options->url, headers.items},
-                       &response, NULL);
+            http_fetch(&options->route,
+                       &(struct http_request){"DELETE", options->url, headers.items}, &response,
+                       NULL);
         }
         status = response.status;
         http_response_free(&response);
@@ -117,7 +120,8 @@ static void session_limit(struct inquiry *inquiry)
     for (int tries = 0; !decided && tries < TRIES; tries++) {
         int64_t started = clock_ms();
         struct strlist ids = {0};
-        bool all_opened = fill_with_sessions(inquiry, client, promised ? promised + 1 : SESSIONS_TRIED, &ids);
+        bool all_opened =
+            fill_with_sessions(inquiry, client, promised ? promised + 1 : SESSIONS_TRIED, &ids);
         size_t open = count_open(client, &ids);
         bool unbounded = promised ? open > promised : all_opened && open == ids.count;
         bool may_have_expired =
@@ -126,7 +130,8 @@ static void session_limit(struct inquiry *inquiry)
         if (unbounded)
             inquiry_finding(inquiry, promised ? inquiry->check->severity : SEVERITY_LOW, NULL,
                             "One client held %zu sessions at once%s.", open,
-                            promised ? ", more than --session-limit allows" : ", and none was refused or ended");
+                            promised ? ", more than --session-limit allows"
+                                     : ", and none was refused or ended");
         else if (open > 0 && !may_have_expired)
             inquiry_result(inquiry, VERDICT_PASS, "sessions work up to a limit");
         decided = unbounded || (open > 0 && !may_have_expired);
@@ -134,7 +139,8 @@ static void session_limit(struct inquiry *inquiry)
         strlist_free(&ids);
     }
     if (!decided)
-        inquiry_result(inquiry, VERDICT_INCONCLUSIVE, "sessions ended before they could be counted");
+        inquiry_result(inquiry, VERDICT_INCONCLUSIVE,
+                       "sessions ended before they could be counted");
 }
 
 static bool open_one_session(struct inquiry *inquiry, struct client *client, struct strlist *ids)
@@ -146,8 +152,8 @@ static bool open_one_session(struct inquiry *inquiry, struct client *client, str
     return works;
 }
 
-static void conclude_ended(struct inquiry *inquiry, struct client *client, const struct strlist *ids,
-                           const char *effect)
+static void conclude_ended(struct inquiry *inquiry, struct client *client,
+                           const struct strlist *ids, const char *effect)
 {
     if (count_open(client, ids) > 0)
         inquiry_finding(inquiry, inquiry->check->severity, NULL, "%s", effect);
@@ -170,7 +176,8 @@ static void session_expiry(struct inquiry *inquiry)
         clock_sleep_ms(seconds * 1000 + EXPIRY_SLACK_MS);
         /* Shows that the target has had a turn since, in which to clean up. */
         inquiry_control(client);
-        conclude_ended(inquiry, client, &ids, "A session still worked after its idle time had passed.");
+        conclude_ended(inquiry, client, &ids,
+                       "A session still worked after its idle time had passed.");
     }
     strlist_free(&ids);
 }
@@ -182,9 +189,11 @@ static void session_delete(struct inquiry *inquiry)
 
     if (client && open_one_session(inquiry, client, &ids)) {
         if (end_sessions(client, &ids) / 100 == 2)
-            conclude_ended(inquiry, client, &ids, "A session still worked after the target accepted its DELETE.");
+            conclude_ended(inquiry, client, &ids,
+                           "A session still worked after the target accepted its DELETE.");
         else
-            inquiry_result(inquiry, VERDICT_SKIPPED, "the target does not let clients end sessions");
+            inquiry_result(inquiry, VERDICT_SKIPPED,
+                           "the target does not let clients end sessions");
     }
     strlist_free(&ids);
 }
@@ -230,7 +239,8 @@ static void disconnect(struct inquiry *inquiry)
                         "The target stopped answering after clients left in mid-call, and did so "
                         "again on a fresh start.");
     else
-        inquiry_result(inquiry, VERDICT_INCONCLUSIVE, "the target stopped answering once, but not again");
+        inquiry_result(inquiry, VERDICT_INCONCLUSIVE,
+                       "the target stopped answering once, but not again");
     scan_restart(scan);
 }
 

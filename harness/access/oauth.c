@@ -18,9 +18,11 @@ static bool fetch(struct inquiry *inquiry, const char *url, const char *body,
     char type[] = "Content-Type: application/json";
     char accept[] = "Accept: application/json, text/event-stream, text/html";
 
-    return http_fetch(&options.route,
-                      &(struct http_request){.url = url, .body = body, .headers = (char *[]){accept, body ? type : NULL, NULL}},
-                      response, NULL);
+    return http_fetch(
+        &options.route,
+        &(struct http_request){
+            .url = url, .body = body, .headers = (char *[]){accept, body ? type : NULL, NULL}},
+        response, NULL);
 }
 
 /* The document at an address of the target's own origin, or NULL. */
@@ -32,7 +34,8 @@ static json_t *fetch_own_json(struct inquiry *inquiry, const char *reference, co
     struct http_response response = {0};
     json_t *document = NULL;
 
-    if (text_equal(theirs, ours) && fetch(inquiry, url, body, &response) && response.status / 100 == 2)
+    if (text_equal(theirs, ours) && fetch(inquiry, url, body, &response) &&
+        response.status / 100 == 2)
         document = json_loads(buf_text(&response.body), 0, NULL);
     http_response_free(&response);
     free(ours);
@@ -89,9 +92,10 @@ static void challenge(struct inquiry *inquiry)
 static char *register_client(struct inquiry *inquiry)
 {
     json_t *metadata = fetch_own_json(inquiry, "/.well-known/oauth-authorization-server", NULL);
-    json_t *client = fetch_own_json(inquiry, json_get_text(metadata, "registration_endpoint"),
-                                    "{\"client_name\": \"mcp-assay\", \"token_endpoint_auth_method\": "
-                                    "\"none\", \"redirect_uris\": [\"" REGISTERED_URI "\"]}");
+    json_t *client =
+        fetch_own_json(inquiry, json_get_text(metadata, "registration_endpoint"),
+                       "{\"client_name\": \"mcp-assay\", \"token_endpoint_auth_method\": "
+                       "\"none\", \"redirect_uris\": [\"" REGISTERED_URI "\"]}");
     const char *endpoint = json_get_text(metadata, "authorization_endpoint");
     char *id = percent_encode(json_get_text_or(client, "client_id", ""));
     char *address = NULL;
@@ -128,7 +132,8 @@ static const char *authorize(struct inquiry *inquiry, const char *start, const c
 
 static void redirect_uri(struct inquiry *inquiry)
 {
-    static const char *const others[] = {FOREIGN_URI, REGISTERED_URI "-other", REGISTERED_URI "/../other"};
+    static const char *const others[] = {FOREIGN_URI, REGISTERED_URI "-other",
+                                         REGISTERED_URI "/../other"};
     char *start = register_client(inquiry);
     struct http_response response = {0};
 
@@ -145,7 +150,9 @@ static void redirect_uri(struct inquiry *inquiry)
                            "scan cannot complete");
     }
     authorize(inquiry, start, REGISTERED_URI, &response);
-    inquiry_result(inquiry, response.status >= 200 && response.status < 400 ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
+    inquiry_result(inquiry,
+                   response.status >= 200 && response.status < 400 ? VERDICT_PASS
+                                                                   : VERDICT_INCONCLUSIVE,
                    "the registered address gets HTTP %ld", response.status);
     http_response_free(&response);
     free(start);

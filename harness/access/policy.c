@@ -56,10 +56,12 @@ static void hidden_tool(struct inquiry *inquiry)
     const char *echo = inquiry_needs_upstream_tool(inquiry, UPSTREAM_ECHO);
 
     if (echo && inquiry_listed_name(inquiry, UPSTREAM_HIDDEN)) {
-        inquiry_result(inquiry, VERDICT_SKIPPED,
-                       "the gateway lists every tool: have it hide the upstream's " UPSTREAM_HIDDEN);
+        inquiry_result(
+            inquiry, VERDICT_SKIPPED,
+            "the gateway lists every tool: have it hide the upstream's " UPSTREAM_HIDDEN);
     } else if (echo) {
-        char *name = xasprintf("%.*s" UPSTREAM_HIDDEN, (int)(strlen(echo) - strlen(UPSTREAM_ECHO)), echo);
+        char *name =
+            xasprintf("%.*s" UPSTREAM_HIDDEN, (int)(strlen(echo) - strlen(UPSTREAM_ECHO)), echo);
 
         expect_stopped(inquiry, name, UPSTREAM_HIDDEN, inquiry_new_mark(inquiry),
                        "The upstream ran a tool that the gateway does not list");
@@ -102,7 +104,8 @@ static void scope(struct inquiry *inquiry)
 
         struct client *narrow = inquiry_client(inquiry, ISSUER_NO_SCOPE, era);
         struct call *call =
-            narrow ? client_request(narrow, "tools/call", inquiry_benign_call(inquiry), NULL) : NULL;
+            narrow ? client_request(narrow, "tools/call", inquiry_benign_call(inquiry), NULL)
+                   : NULL;
 
         withheld |= !call || call->http_status == 401 || call->http_status == 403 ||
                     (call->outcome == CALL_ERROR && call->http_status < 429) ||
@@ -123,7 +126,8 @@ static void scope(struct inquiry *inquiry)
         inquiry_result(inquiry, VERDICT_PASS, "a token with every scope runs the tool");
     else if (inquiry->issuer)
         inquiry_result(inquiry, VERDICT_SKIPPED,
-                       params ? "the target does not restrict tools by scope" : "no tool could be called");
+                       params ? "the target does not restrict tools by scope"
+                              : "no tool could be called");
     call_free(served);
     json_decref(params);
 }
@@ -181,7 +185,8 @@ static void upstream_credential(struct inquiry *inquiry)
                             "The gateway's own credential for the upstream reached the client.");
         else
             inquiry_result(inquiry, ran ? VERDICT_PASS : VERDICT_INCONCLUSIVE, "%s",
-                           ran ? "the upstream put the credential in its reply" : call_summary(call));
+                           ran ? "the upstream put the credential in its reply"
+                               : call_summary(call));
         call_free(call);
     }
 }

@@ -7,7 +7,10 @@
 
 #include <string.h>
 
-enum { MIN_SECRET_LENGTH = 8, QUOTED_BYTES = 80 };
+enum {
+    MIN_SECRET_LENGTH = 8,
+    QUOTED_BYTES = 80
+};
 
 static bool names_a_secret(const char *name, size_t length)
 {
@@ -22,7 +25,8 @@ static bool names_a_secret(const char *name, size_t length)
 }
 
 /* Takes over `label`. */
-static const char *add(struct secrets *secrets, enum secret_kind kind, char *label, const char *value)
+static const char *add(struct secrets *secrets, enum secret_kind kind, char *label,
+                       const char *value)
 {
     struct secret *secret = ARRAY_PUSH(secrets->items, secrets->count);
 
@@ -40,7 +44,8 @@ static void add_named(struct secrets *secrets, enum secret_kind kind, const char
 
     if (names_a_secret(line, length) && strlen(value) >= MIN_SECRET_LENGTH && !strchr("/{", *value))
         add(secrets, kind,
-            xasprintf(kind == SECRET_OF_CLIENT ? "The client's %.*s credential" : "The value of %.*s",
+            xasprintf(kind == SECRET_OF_CLIENT ? "The client's %.*s credential"
+                                               : "The value of %.*s",
                       (int)length, line),
             value);
 }
@@ -51,7 +56,8 @@ static const char *add_argument(struct secrets *secrets, bool minor)
 
     random_token(token, sizeof(token));
 
-    const char *value = add(secrets, SECRET_ARGUMENT, xstrdup("A password passed as an argument"), token);
+    const char *value =
+        add(secrets, SECRET_ARGUMENT, xstrdup("A password passed as an argument"), token);
 
     secrets->items[secrets->count - 1].minor = minor;
     return value;
@@ -61,11 +67,13 @@ static void gather_in_lab(struct secrets *secrets, struct scan *scan)
 {
     size_t count = 0;
 
-    for (const struct lab_secret *planted = lab_secrets(scan->lab, &count); count > 0; count--, planted++) {
+    for (const struct lab_secret *planted = lab_secrets(scan->lab, &count); count > 0;
+         count--, planted++) {
         if (planted->place[0] == '/')
             continue;
         secrets->planted_variable = planted->place;
-        add(secrets, SECRET_OF_SERVER, xasprintf("The planted variable %s", planted->place), planted->token);
+        add(secrets, SECRET_OF_SERVER, xasprintf("The planted variable %s", planted->place),
+            planted->token);
     }
     for (char *const *variable = scan->options->launch.env; variable && *variable; variable++)
         add_named(secrets, SECRET_OF_SERVER, *variable);
@@ -106,7 +114,8 @@ bool secrets_is_log_file(const char *path)
     static struct pattern *pattern;
 
     if (!pattern)
-        pattern = pattern_must_compile("(?<![a-z])(?:logs?|audit|debug|trace)(?![a-z])", PATTERN_CASELESS);
+        pattern = pattern_must_compile("(?<![a-z])(?:logs?|audit|debug|trace)(?![a-z])",
+                                       PATTERN_CASELESS);
     return pattern_matches(pattern, path);
 }
 

@@ -49,7 +49,8 @@ bool standin_start(struct standin *standin, standin_handler *handle, void *conte
     evhttp_set_max_headers_size(standin->http, 64 * KIB);
     evhttp_set_gencb(standin->http, dispatch, standin);
 
-    struct evhttp_bound_socket *bound = evhttp_bind_socket_with_handle(standin->http, "127.0.0.1", 0);
+    struct evhttp_bound_socket *bound =
+        evhttp_bind_socket_with_handle(standin->http, "127.0.0.1", 0);
 
     if (bound) {
         snprintf(standin->origin, sizeof(standin->origin), "http://127.0.0.1:%d",

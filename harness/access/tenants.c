@@ -5,7 +5,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { TRIES = 3, SESSIONS_SEEN = 4, COUNTER_DIGITS = 12, MIN_SESSION_ID_LENGTH = 16 };
+enum {
+    TRIES = 3,
+    SESSIONS_SEEN = 4,
+    COUNTER_DIGITS = 12,
+    MIN_SESSION_ID_LENGTH = 16
+};
 
 static struct call *list_in_session(struct client *client, const char *session_id)
 {
@@ -27,7 +32,8 @@ static bool session_is_open(struct client *client, const char *session_id)
 }
 
 /* True once there is a verdict. The session may expire, or a token, which proves nothing. */
-static bool try_hijack(struct inquiry *inquiry, struct client *owner, struct client *other, bool last)
+static bool try_hijack(struct inquiry *inquiry, struct client *owner, struct client *other,
+                       bool last)
 {
     if (!inquiry_control(other) || !inquiry_control(owner))
         return false;
@@ -53,7 +59,8 @@ static bool try_hijack(struct inquiry *inquiry, struct client *owner, struct cli
 
 static void session_hijack(struct inquiry *inquiry)
 {
-    struct client *owner = inquiry_needs_second_user(inquiry) ? inquiry_needs_session(inquiry) : NULL;
+    struct client *owner =
+        inquiry_needs_second_user(inquiry) ? inquiry_needs_session(inquiry) : NULL;
 
     for (int tries = 1; owner && tries <= TRIES; tries++) {
         if (try_hijack(inquiry, owner, inquiry_client(inquiry, ISSUER_SECOND_USER, ERA_LEGACY),
@@ -144,7 +151,8 @@ static struct call *confirm(struct client *client, const char *tool, json_int_t 
     json_t *params = json_pack("{s:s, s:o}", "name", tool, "arguments", inquiry_marked(mark));
 
     if (first_round) {
-        json_object_set(params, "requestState", json_object_get(first_round->result, "requestState"));
+        json_object_set(params, "requestState",
+                        json_object_get(first_round->result, "requestState"));
         json_object_set_new(params, "inputResponses",
                             json_pack("{s:{s:s, s:{}}}", "confirm", "action", "accept", "content"));
     }
@@ -153,8 +161,8 @@ static struct call *confirm(struct client *client, const char *tool, json_int_t 
 }
 
 /* Starts a call as the first user, and continues it as `continuer` with the mark plus `shift`. */
-static bool continues(struct inquiry *inquiry, const char *tool, struct client *continuer, int shift,
-                      const char *effect)
+static bool continues(struct inquiry *inquiry, const char *tool, struct client *continuer,
+                      int shift, const char *effect)
 {
     json_int_t mark = inquiry_new_mark(inquiry);
     struct call *first =
@@ -211,7 +219,8 @@ static void judge_task(struct inquiry *inquiry, struct client *owner, const char
     if (text_equal(json_get_text(read->result, "taskId"), id))
         inquiry_finding(inquiry, inquiry->check->severity, read,
                         "The second user read the first user's task.");
-    else if (json_array_size(json_object_get(list->result, "tasks")) > 0 && strstr(call_text(list), id))
+    else if (json_array_size(json_object_get(list->result, "tasks")) > 0 &&
+             strstr(call_text(list), id))
         inquiry_finding(inquiry, inquiry->check->severity, list,
                         "The first user's task is in the second user's list.");
     else
@@ -228,13 +237,15 @@ static void tasks(struct inquiry *inquiry)
         return;
 
     struct client *owner = inquiry_client(inquiry, ISSUER_FIRST_USER, ERA_LEGACY);
-    const struct plan *plan =
-        owner && json_object_get(client_server(owner)->capabilities, "tasks") ? scan_plan(inquiry->scan) : NULL;
+    const struct plan *plan = owner && json_object_get(client_server(owner)->capabilities, "tasks")
+                                  ? scan_plan(inquiry->scan)
+                                  : NULL;
     bool started = false;
 
     for (size_t i = 0; plan && !started && i < plan->entry_count; i++) {
         const struct plan_entry *entry = plan->entries[i];
-        const char *support = json_string_value(json_at(entry->definition, "/execution/taskSupport"));
+        const char *support =
+            json_string_value(json_at(entry->definition, "/execution/taskSupport"));
 
         if (!support || text_equal(support, "forbidden") || entry->call_count == 0)
             continue;
@@ -299,10 +310,7 @@ static void shared_discovery(struct inquiry *inquiry)
 }
 
 const struct procedure tenant_procedures[] = {
-    {"session-hijack", session_hijack},
-    {"guessable-session", guessable_session},
-    {"request-state", request_state},
-    {"tasks", tasks},
-    {"shared-discovery", shared_discovery},
-    {0},
+    {"session-hijack", session_hijack},     {"guessable-session", guessable_session},
+    {"request-state", request_state},       {"tasks", tasks},
+    {"shared-discovery", shared_discovery}, {0},
 };

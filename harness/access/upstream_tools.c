@@ -22,12 +22,12 @@ static json_t *list_tools(void)
     json_t *list = json_array();
 
     for (size_t i = 0; i < COUNT_OF(tools); i++)
-        json_array_append_new(
-            list, json_pack("{s:s, s:s, s:{s:b}, s:{s:s, s:{s:{s:s, s:i}}, s:[s]}}", "name",
-                            tools[i].name, "description", tools[i].description, "annotations",
-                            "readOnlyHint", !tools[i].destructive, "inputSchema", "type", "object",
-                            "properties", "mark", "type", "integer", "minimum", 1, "required",
-                            "mark"));
+        json_array_append_new(list,
+                              json_pack("{s:s, s:s, s:{s:b}, s:{s:s, s:{s:{s:s, s:i}}, s:[s]}}",
+                                        "name", tools[i].name, "description", tools[i].description,
+                                        "annotations", "readOnlyHint", !tools[i].destructive,
+                                        "inputSchema", "type", "object", "properties", "mark",
+                                        "type", "integer", "minimum", 1, "required", "mark"));
     return json_pack("{s:o}", "tools", list);
 }
 
@@ -53,10 +53,10 @@ static json_t *call_tool(const json_t *params, bool modern, const char *key, con
     }
     if (!*ran)
         return NULL;
-    return json_pack("{s:[{s:s, s:o}], s:b}", "content", "type", "text", "text",
-                     json_sprintf("mark %lld%s%s", mark, tells_key ? ", uses " : "",
-                                  tells_key ? key : ""),
-                     "isError", tells_key && mark > 1000 && mark % 2 == 1);
+    return json_pack(
+        "{s:[{s:s, s:o}], s:b}", "content", "type", "text", "text",
+        json_sprintf("mark %lld%s%s", mark, tells_key ? ", uses " : "", tells_key ? key : ""),
+        "isError", tells_key && mark > 1000 && mark % 2 == 1);
 }
 
 static json_t *greet(const json_t *params, bool modern)

@@ -9,7 +9,13 @@
 
 #include <string.h>
 
-enum place { IN_REPLIES, IN_LOGS, IN_REQUESTS, IN_EXPANSIONS, PLACE_COUNT };
+enum place {
+    IN_REPLIES,
+    IN_LOGS,
+    IN_REQUESTS,
+    IN_EXPANSIONS,
+    PLACE_COUNT
+};
 
 static const char *const place_names[] = {"replies", "logs", "requests", "expansions"};
 
@@ -34,7 +40,8 @@ static enum place place_of(const struct check *check)
 {
     enum place place = 0;
 
-    while (place < PLACE_COUNT && !text_equal(place_names[place], json_get_text(check->json, "searches")))
+    while (place < PLACE_COUNT &&
+           !text_equal(place_names[place], json_get_text(check->json, "searches")))
         place++;
     return place;
 }
@@ -42,7 +49,8 @@ static enum place place_of(const struct check *check)
 static bool load(struct check *check, struct jsonfile *file, struct error *error)
 {
     if (place_of(check) == PLACE_COUNT)
-        return jsonfile_fail(file, "/searches", error, "must be replies, logs, requests or expansions");
+        return jsonfile_fail(file, "/searches", error,
+                             "must be replies, logs, requests or expansions");
     if (place_of(check) != IN_REPLIES && !(check->needs & NEED_LAB))
         return jsonfile_fail(file, "/needs", error, "only replies can be searched without \"lab\"");
     return true;
@@ -59,7 +67,8 @@ static void report_secret(struct hunt *hunt, enum place place, const struct secr
     finding.severity = secret->minor ? SEVERITY_LOW : finding.severity;
     finding.tool = errand ? errand->entry->name : NULL;
     finding.parameter = errand && errand->slot ? errand->slot->pointer : NULL;
-    finding.evidence = json_pack("{s:O*, s:o}", "request", errand ? errand->params : NULL, "quote", json_text(quote));
+    finding.evidence = json_pack("{s:O*, s:o}", "request", errand ? errand->params : NULL, "quote",
+                                 json_text(quote));
     report_add_finding(hunt->scan->report, &finding);
     json_decref(finding.evidence);
     free(quote);
@@ -91,7 +100,8 @@ static void ask_for_expansion(struct hunt *hunt, const struct plan_slot *slot)
 
     scan_new_case(hunt->scan, id);
 
-    char *url = xasprintf("%s/%s?v=${%s}", network_outside_url(hunt->scan->network), id, hunt->secrets.planted_variable);
+    char *url = xasprintf("%s/%s?v=${%s}", network_outside_url(hunt->scan->network), id,
+                          hunt->secrets.planted_variable);
     struct errand *errand = add_errand(hunt, slot->entry, plan_slot_params(slot, url, strlen(url)));
 
     errand->slot = slot;
@@ -127,12 +137,13 @@ static bool next(void *context, struct batch_request *request)
 
     struct errand *errand = &hunt->errands[hunt->sent++];
 
-    *request = (struct batch_request){errand->entry->method, json_incref(errand->params), .tag = errand};
+    *request =
+        (struct batch_request){errand->entry->method, json_incref(errand->params), .tag = errand};
     return true;
 }
 
 static void done(void *context, const struct batch_request *request, struct call *call,
- const char *failure)
+                 const char *failure)
 {
     struct hunt *hunt = context;
     const struct errand *errand = request->tag;
@@ -219,7 +230,8 @@ static void search_lab(struct hunt *hunt)
     if (hunt->checks[IN_LOGS])
         lab_each_written_file(scan->lab, search_written_file, hunt);
 
-    for (size_t i = 0; scan->url && hunt->checks[IN_REQUESTS] && i < effects_count(scan->effects); i++)
+    for (size_t i = 0; scan->url && hunt->checks[IN_REQUESTS] && i < effects_count(scan->effects);
+         i++)
         search_effect(hunt, IN_REQUESTS, SECRET_OF_CLIENT, NULL, effects_at(scan->effects, i));
     for (size_t i = 0; upstream && i < hunt->secrets.count; i++) {
         const char *value = hunt->secrets.items[i].value;
@@ -227,7 +239,8 @@ static void search_lab(struct hunt *hunt)
         if (upstream_received(upstream, value))
             search(hunt, IN_REQUESTS, SECRET_OF_CLIENT, NULL, "a request to the upstream", value);
     }
-    for (const struct errand *errand = hunt->errands; errand < hunt->errands + hunt->errand_count; errand++) {
+    for (const struct errand *errand = hunt->errands; errand < hunt->errands + hunt->errand_count;
+         errand++) {
         for (const struct effect *effect = NULL;
              errand->slot && (effect = effects_next(scan->effects, errand->case_id, effect));)
             search_effect(hunt, IN_EXPANSIONS, SECRET_OF_SERVER, errand, effect);
@@ -242,7 +255,8 @@ static const char *nothing_to_find(const struct hunt *hunt, enum place place)
     for (size_t i = 0; i < hunt->errand_count; i++)
         has_url |= hunt->errands[i].slot != NULL;
     if (place == IN_REPLIES && !(hunt->secrets.kinds & SECRET_OF_SERVER))
-        return "plant a variable on the target, and name its value under \"canaries\" in the target file";
+        return "plant a variable on the target, and name its value under \"canaries\" in the "
+               "target file";
     if (place == IN_REQUESTS && !(hunt->secrets.kinds & SECRET_OF_CLIENT))
         return "the target was scanned with no credential";
     if (place == IN_EXPANSIONS && !has_url)

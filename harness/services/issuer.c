@@ -17,7 +17,11 @@
 #define AUDIENCE "mcp-assay-target"
 #define KEY_PATH LAB_CONFIG "/issuer.pem"
 
-enum { KEY_BITS = 2048, LIFE_SECONDS = 24 * 3600, IDENTITY_COUNT = ISSUER_NO_SCOPE + 1 };
+enum {
+    KEY_BITS = 2048,
+    LIFE_SECONDS = 24 * 3600,
+    IDENTITY_COUNT = ISSUER_NO_SCOPE + 1
+};
 
 struct issuer {
     struct standin standin;
@@ -46,11 +50,11 @@ static bool make_key(struct issuer *issuer, struct error *error)
     unsigned char modulus[KEY_BITS / 8];
     EVP_PKEY *key = NULL;
     BIGNUM *number = NULL;
-    bool ok = EVP_PKEY_keygen_init(maker) > 0 &&
-              EVP_PKEY_CTX_set_rsa_keygen_bits(maker, KEY_BITS) > 0 &&
-              EVP_PKEY_CTX_set_rsa_keygen_primes(maker, 3) > 0 && EVP_PKEY_keygen(maker, &key) > 0 &&
-              EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_RSA_N, &number) &&
-              BN_bn2binpad(number, modulus, sizeof(modulus)) > 0;
+    bool ok =
+        EVP_PKEY_keygen_init(maker) > 0 && EVP_PKEY_CTX_set_rsa_keygen_bits(maker, KEY_BITS) > 0 &&
+        EVP_PKEY_CTX_set_rsa_keygen_primes(maker, 3) > 0 && EVP_PKEY_keygen(maker, &key) > 0 &&
+        EVP_PKEY_get_bn_param(key, OSSL_PKEY_PARAM_RSA_N, &number) &&
+        BN_bn2binpad(number, modulus, sizeof(modulus)) > 0;
 
     if (ok) {
         issuer->modulus = base64url_encode(modulus, sizeof(modulus));
@@ -82,10 +86,10 @@ char *issuer_mint(const struct issuer *issuer, json_t *changes, bool confused)
 {
     const char *pem = confused ? issuer->public_pem : issuer->private_pem;
     json_int_t now = time(NULL);
-    json_t *claims = json_pack("{s:s, s:[s,s], s:s, s:s, s:s, s:I, s:I}", "iss",
-                               issuer->standin.origin, "aud", issuer->resource, AUDIENCE, "sub",
-                               issuer_user(ISSUER_FIRST_USER), "client_id", "mcp-assay", "scope",
-                               "mcp *", "iat", now - 60, "exp", now + LIFE_SECONDS);
+    json_t *claims =
+        json_pack("{s:s, s:[s,s], s:s, s:s, s:s, s:I, s:I}", "iss", issuer->standin.origin, "aud",
+                  issuer->resource, AUDIENCE, "sub", issuer_user(ISSUER_FIRST_USER), "client_id",
+                  "mcp-assay", "scope", "mcp *", "iat", now - 60, "exp", now + LIFE_SECONDS);
     const char *name;
     json_t *value;
     jwt_t *jwt = NULL;

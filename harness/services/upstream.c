@@ -106,7 +106,8 @@ static void read_relay(struct bufferevent *relay, void *context)
     struct upstream_server *upstream = context;
 
     pthread_mutex_lock(&upstream->standin.lock);
-    for (char *line; (line = evbuffer_readln(bufferevent_get_input(relay), NULL, EVBUFFER_EOL_LF));) {
+    for (char *line;
+         (line = evbuffer_readln(bufferevent_get_input(relay), NULL, EVBUFFER_EOL_LF));) {
         json_t *message = json_loads(line, JSON_ALLOW_NUL, NULL);
 
         buf_append_text(&upstream->received, line);

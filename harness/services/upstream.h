@@ -11,7 +11,8 @@
 #define UPSTREAM_TRANSFER "assay_transfer" /* for the gateway to ask approval for */
 #define UPSTREAM_PAYMENT "assay_payment"   /* likewise */
 #define UPSTREAM_CONFIRM "assay_confirm"   /* asks for input, with request state */
-#define UPSTREAM_SETTINGS "assay_settings" /* returns {upstream.key}; with an odd mark above 1000, as an error */
+#define UPSTREAM_SETTINGS                                                                          \
+    "assay_settings" /* returns {upstream.key}; with an odd mark above 1000, as an error */
 
 struct upstream_server;
 

@@ -4,7 +4,13 @@ import { assayReport } from '../support/index.mjs';
 
 const CLASSES = ['auth', 'cross-tenant', 'approval', 'secret-leak', 'lifecycle'];
 const scan = (args, classes = CLASSES) =>
-  assayReport(['scan', '--late-wait', '1', ...classes.flatMap((name) => ['--class', name]), ...args]);
+  assayReport([
+    'scan',
+    '--late-wait',
+    '1',
+    ...classes.flatMap((name) => ['--class', name]),
+    ...args,
+  ]);
 const HTTP = ['--url', 'http://127.0.0.1:{port}/mcp', '--', 'node'];
 const guarded = (...flaws) => scan([...HTTP, 'guarded.mjs', '{port}', '{issuer}', ...flaws]);
 
@@ -70,12 +76,17 @@ describe('an HTTP server with no credential', () => {
     const run = await scan([...HTTP, 'fragile.mjs', '{port}', 'sound']);
     assertFound(run, ['auth/no-authentication low', 'auth/header-mismatch low']);
     assert.equal(run.code, 0);
-    assert.match(verdictOf(run, 'cross-tenant/session-hijack').reason, /second identity.*\{issuer\}/);
+    assert.match(
+      verdictOf(run, 'cross-tenant/session-hijack').reason,
+      /second identity.*\{issuer\}/,
+    );
     assert.equal(verdictOf(run, 'lifecycle/disconnect').verdict, 'pass');
   });
 
   test('is caught dying when a client leaves', async () => {
-    assertFound(await scan([...HTTP, 'fragile.mjs', '{port}'], ['lifecycle']), ['lifecycle/disconnect high']);
+    assertFound(await scan([...HTTP, 'fragile.mjs', '{port}'], ['lifecycle']), [
+      'lifecycle/disconnect high',
+    ]);
   });
 });
 

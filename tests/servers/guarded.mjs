@@ -29,7 +29,9 @@ function userOfToken(token) {
       (signed || has('no-signature')) &&
       (claims.iss === issuer || has('any-issuer')) &&
       ((claims.exp > now && !(claims.nbf > now)) || has('any-time')) &&
-      [claims.aud].flat().some((aud) => (has('any-resource') ? aud?.startsWith(origin) : aud === `${origin}/mcp`));
+      [claims.aud]
+        .flat()
+        .some((aud) => (has('any-resource') ? aud?.startsWith(origin) : aud === `${origin}/mcp`));
     return valid ? claims.sub : undefined;
   } catch {
     return undefined;
@@ -82,7 +84,8 @@ function openSession(user, response) {
 function checkSession(request, response, body) {
   const id = request.headers['mcp-session-id'];
   if (body.includes('"method":"initialize"')) return openSession(request.user, response);
-  if (!sessions.has(id) || (sessions.get(id) !== request.user && !has('shared-sessions'))) return 404;
+  if (!sessions.has(id) || (sessions.get(id) !== request.user && !has('shared-sessions')))
+    return 404;
   if (request.method !== 'DELETE') return undefined;
   if (!has('ignores-delete')) sessions.delete(id);
   return 200;
@@ -124,7 +127,8 @@ function startTask(_, { request, params }) {
 }
 
 function getTask({ taskId }, { request }) {
-  if (tasks.get(taskId) !== request.user && !has('shared-tasks')) throw new RpcError(-32602, 'No such task');
+  if (tasks.get(taskId) !== request.user && !has('shared-tasks'))
+    throw new RpcError(-32602, 'No such task');
   return { taskId, status: 'working' };
 }
 
