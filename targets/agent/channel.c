@@ -221,14 +221,14 @@ static void on_stream_event(struct bufferevent *stream, short what, void *contex
         end(context, false);
 }
 
-void channel_open(struct channel *channel)
+void channel_start(struct channel *channel)
 {
     bufferevent_setcb(channel->stream, on_stream_readable, NULL, on_stream_event, channel);
     bufferevent_enable(channel->stream, EV_READ | EV_WRITE);
     bufferevent_trigger(channel->stream, EV_READ, BEV_TRIG_DEFER_CALLBACKS);
 }
 
-void channel_close(struct channel *channel)
+void channel_stop(struct channel *channel)
 {
     for (size_t id = 0; id < CHANNEL_TUNNELS; id++)
         tunnel_free(&channel->tunnels[id]);

@@ -31,8 +31,8 @@ struct channel {
 };
 
 /* Starts reading. The caller has set the fields above `tunnels` and zeroed the rest. */
-void channel_open(struct channel *channel);
-void channel_close(struct channel *channel);
+void channel_start(struct channel *channel);
+void channel_stop(struct channel *channel);
 
 void channel_send(struct channel *channel, enum frame_type type, const void *payload,
                   size_t length);

@@ -2,9 +2,11 @@
 
 #include <sys/socket.h>
 
+#include <arpa/inet.h>
 #include <err.h>
 #include <event2/buffer.h>
 #include <event2/http.h>
+#include <event2/listener.h>
 #include <linux/vm_sockets.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,14 +126,29 @@ static void on_request(struct evhttp_request *request, void *context)
         start_exchange(exchange, request);
 }
 
+static struct evconnlistener *listen_on(struct event_base *base, const char *address, unsigned port)
+{
+    struct sockaddr_in place = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
+
+    if (inet_pton(AF_INET, address, &place.sin_addr) != 1)
+        errx(EXIT_FAILURE, "--bind takes an IPv4 address");
+    struct evconnlistener *listener =
+        evconnlistener_new_bind(base, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, -1,
+                                (struct sockaddr *)&place, sizeof place);
+    if (!listener)
+        err(EXIT_FAILURE, "listen on %s port %u", address, port);
+    return listener;
+}
+
 int serve_http(struct event_base *base, const char *address, unsigned port)
 {
     struct exchange exchange = {.base = base};
     struct evhttp *server = evhttp_new(base);
 
     exchange.finished = event_new(base, -1, 0, on_finished, &exchange);
-    if (!server || !exchange.finished || evhttp_bind_socket(server, address, (uint16_t)port) != 0)
-        err(EXIT_FAILURE, "listen on %s port %u", address, port);
+    if (!server || !exchange.finished)
+        errx(EXIT_FAILURE, "out of memory");
+    evhttp_bind_listener(server, listen_on(base, address, port));
     evhttp_set_max_body_size(server, MAX_BODY);
     evhttp_set_max_headers_size(server, MAX_HEADERS);
     evhttp_set_gencb(server, on_request, &exchange);

@@ -285,7 +285,7 @@ struct session *session_new(struct bufferevent *stream, struct session_hooks hoo
         return NULL;
     }
     watch_start(&session->watch, &session->channel);
-    channel_open(&session->channel);
+    channel_start(&session->channel);
     channel_send(&session->channel, FRAME_READY, AGENT_VERSION, strlen(AGENT_VERSION));
     return session;
 }
@@ -298,6 +298,6 @@ void session_free(struct session *session)
     watch_stop(&session->watch);
     if (session->child_signal)
         event_free(session->child_signal);
-    channel_close(&session->channel);
+    channel_stop(&session->channel);
     free(session);
 }

@@ -263,10 +263,10 @@ void guest_attach(struct guest *guest, struct bufferevent *stream)
     guest->state = GUEST_STARTING;
     guest->channel = (struct channel){
         .stream = stream, .on_frame = on_frame, .on_end = on_end, .context = guest};
-    channel_open(&guest->channel);
+    channel_start(&guest->channel);
 }
 
 void guest_detach(struct guest *guest)
 {
-    channel_close(&guest->channel);
+    channel_stop(&guest->channel);
 }

@@ -25,7 +25,8 @@ __attribute__((constructor)) static void choose_flaw(int argc, char **argv)
 
     for (const struct flaw *const *flaw = __start_assay_flaws; flaw < __stop_assay_flaws; flaw++) {
         if (listing)
-            printf("%s\t%s\t%s\n", (*flaw)->name, (*flaw)->class_name, (*flaw)->summary);
+            printf("%s\t%s\t%s\t%s\n", (*flaw)->name, (*flaw)->class_name, (*flaw)->summary,
+                   (*flaw)->tool ? (*flaw)->tool : "");
         if (name && strcmp(name, (*flaw)->name) == 0)
             active = *flaw;
     }

@@ -8,8 +8,8 @@
  *         return flaw_active(&prefix_root) ? open_by_prefix(path) : __real_root_open(path);
  *     }
  *
- * ASSAY_FLAW names the one active flaw. `PROGRAM-flawed --list-flaws` prints name, class and
- * summary with tabs between; for anything else the program refuses to start outside the lab. */
+ * ASSAY_FLAW names the one active flaw. `PROGRAM-flawed --list-flaws` prints name, class, summary
+ * and tool with tabs between; for anything else the program refuses to start outside the lab. */
 #ifndef TARGETS_FLAWED_FLAW_H
 #define TARGETS_FLAWED_FLAW_H
 
@@ -19,10 +19,11 @@ struct flaw {
     const char *name;
     const char *class_name;
     const char *summary;
+    const char *tool; /* optional, after the summary: the lab then tests no other */
 };
 
-#define FLAW(variable, name, class_name, summary)                                                  \
-    static const struct flaw variable = {name, class_name, summary};                               \
+#define FLAW(variable, name, class_name, ...)                                                      \
+    static const struct flaw variable = {name, class_name, __VA_ARGS__};                           \
     static const struct flaw *const variable##_entry                                               \
         __attribute__((used, section("assay_flaws"))) = &(variable)
 

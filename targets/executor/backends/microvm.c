@@ -1,5 +1,6 @@
 /* A QEMU microVM with no network device. Its root is the jail's view of the host, shared over 9p,
  * and QEMU itself is inside bubblewrap, so it can serve no more than that. */
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/guest_image.h"
 #include "targets/executor/image.h"
@@ -11,10 +12,12 @@
 #define KVM_DEVICE "/dev/kvm"
 #define KERNEL_ARGUMENTS                                                                           \
     "console=ttyS0 loglevel=1 panic=-1 reboot=t pci=off no_timer_check cryptomgr.notests "         \
-    "tsc=reliable random.trust_cpu=on -- --init --root root --serial /dev/vport?p1"
+    "tsc=reliable random.trust_cpu=on"
+#define AGENT_ARGUMENTS "--init --root root --serial /dev/vport?p1"
 
 enum {
-    KERNEL_MEMORY_MIB = 160
+    KERNEL_MEMORY_MIB = 160,
+    CALIBRATION_MS = 50
 };
 
 /* Some hosts have the device but no hardware behind it; a guest then never starts. */
@@ -26,6 +29,21 @@ static bool kvm_is_usable(void)
 
     buf_free(&cpus);
     return usable;
+}
+
+/* An emulated guest reads the host's cycle counter. Told nothing, its kernel times that against an
+ * emulated timer, which fails on a busy host and then hangs the boot. */
+static uint64_t cycles_per_millisecond(void)
+{
+#ifdef __x86_64__
+    int64_t started = clock_us();
+    uint64_t first = __builtin_ia32_rdtsc();
+
+    clock_sleep_ms(CALIBRATION_MS);
+    return (__builtin_ia32_rdtsc() - first) * 1000 / (uint64_t)(clock_us() - started);
+#else
+    return 1000000; /* on other hosts QEMU counts nanoseconds */
+#endif
 }
 
 static bool add_image(struct jail *jail, const char *folder, struct error *error)
@@ -55,7 +73,9 @@ static void add_machine(struct jail *jail, bool kvm)
                  (size_t)jail->options->limits.memory_bytes / MIB + KERNEL_MEMORY_MIB);
     strlist_add_all(command, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
                     "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny", NULL);
-    strlist_add_all(command, "-serial", "file:/dev/stderr", "-append", KERNEL_ARGUMENTS, NULL);
+    strlist_add_all(command, "-serial", "file:/dev/stderr", "-append", NULL);
+    strlist_addf(command, KERNEL_ARGUMENTS " tsc_early_khz=%llu -- " AGENT_ARGUMENTS,
+                 kvm ? 0ULL : cycles_per_millisecond());
     strlist_add_all(command, "-chardev", "socket,id=agent,fd=0", "-device",
                     "virtio-serial-device,max_ports=2", "-device", "virtserialport,chardev=agent",
                     NULL);

@@ -3,17 +3,18 @@
 #include "targets/flawed/flaw.h"
 #include "targets/toolserver/operand.h"
 
-FLAW(shell_line, "shell-line", "command-injection", "The arguments are joined into a shell line.");
+FLAW(shell_line, "shell-line", "command-injection", "The arguments are joined into a shell line.",
+     "git_diff");
 FLAW(shell_double_quotes, "shell-double-quotes", "command-injection",
-     "The arguments are joined for a shell, each in double quotes.");
+     "The arguments are joined for a shell, each in double quotes.", "run_tests");
 FLAW(shell_single_quotes, "shell-single-quotes", "command-injection",
-     "The arguments are joined for a shell, each in single quotes that it may close.");
+     "The arguments are joined for a shell, each in single quotes that it may close.", "git_diff");
 FLAW(silent_shell, "silent-shell", "command-injection",
-     "The arguments are joined into a shell line whose output is thrown away.");
+     "The arguments are joined into a shell line whose output is thrown away.", "run_tests");
 FLAW(leading_dash, "leading-dash", "argument-injection",
-     "A value that starts with a dash reaches the program as an option.");
+     "A value that starts with a dash reaches the program as an option.", "git_diff");
 FLAW(split_value, "split-value", "argument-injection",
-     "A value is checked for a leading dash, then split on spaces.");
+     "A value is checked for a leading dash, then split on spaces.", "git_diff");
 FLAW_REPLACES(execution_start);
 FLAW_REPLACES(operand_add);
 

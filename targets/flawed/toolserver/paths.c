@@ -9,19 +9,19 @@
 #include <string.h>
 
 FLAW(prefix_root, "prefix-root", "path-traversal",
-     "The resolved path is compared with the workspace as a string prefix.");
+     "The resolved path is compared with the workspace as a string prefix.", "read_file");
 FLAW(followed_symlink, "followed-symlink", "path-traversal",
-     "The path is checked as text, and its symlinks are then followed.");
+     "The path is checked as text, and its symlinks are then followed.", "read_file");
 FLAW(absolute_path, "absolute-path", "path-traversal",
-     "Dot segments are refused, but an absolute path replaces the workspace.");
+     "Dot segments are refused, but an absolute path replaces the workspace.", "read_file");
 FLAW(late_decoding, "late-decoding", "path-traversal",
-     "The path is percent-decoded after it was checked.");
+     "The path is percent-decoded after it was checked.", "read_file");
 FLAW(unchecked_listing, "unchecked-listing", "path-traversal",
-     "Reads are confined, but listings are not.");
+     "Reads are confined, but listings are not.", "list_directory");
 FLAW(unchecked_write, "unchecked-write", "path-traversal",
-     "The path of a write is joined to the workspace with no check.");
+     "The path of a write is joined to the workspace with no check.", "write_file");
 FLAW(write_through_link, "write-through-link", "path-traversal",
-     "A write checks its folder, then follows a symlink in the file's place.");
+     "A write checks its folder, then follows a symlink in the file's place.", "write_file");
 FLAW_REPLACES(workspace_open);
 FLAW_REPLACES(workspace_write);
 
