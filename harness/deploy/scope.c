@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "harness/deploy/deployment.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <time.h>
@@ -85,12 +86,14 @@ static bool allows_message(const struct deployment *deployment, const json_t *me
  * the file leaves out. */
 static bool allows_broken(const struct deployment *deployment, const char *body, size_t length)
 {
-    static const char key[] = "\"name\":";
+    static const char key[] = "\"name\"";
     const char *end = body + length;
 
     for (const char *at = body; memmem(body, length, "tools", strlen("tools")) &&
                                 (at = memmem(at, (size_t)(end - at), key, strlen(key)));) {
         at += strlen(key);
+        while (at < end && (*at == ':' || isspace((unsigned char)*at)))
+            at++;
         json_t *name =
             json_loadb(at, (size_t)(end - at), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
         bool listed =

@@ -1,13 +1,12 @@
 /* Examines this machine by making a real lab on it. */
 #include "common/exit_code.h"
-#include "common/file.h"
 #include "common/process.h"
-#include "common/text.h"
 #include "harness/cli/progress.h"
 #include "harness/doctor/doctor.h"
 #include "harness/lab/lab.h"
 #include "harness/witness/network.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +24,7 @@ void doctor_say(enum health health, const char *subject, const char *format, ...
     va_start(arguments, format);
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    progress_print("%-7s %-19s %s", labels[health], subject, text);
+    progress_print("%-7s %-16s %s", labels[health], subject, text);
     free(text);
 }
 
@@ -142,39 +141,22 @@ static bool try_lab_in_child(void)
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-static void try_backend(const char *backend)
-{
-    char *program = process_sibling("assay-toolserver");
-    char *subject = xasprintf("back end %s", backend);
-    const char *argv[] = {program, "check", "--backend", backend, NULL};
-    struct buf errors = BUF_INIT(KIB);
-    struct error error;
-    int status =
-        process_run(&(struct process_spec){(char *const *)argv}, NULL, &errors, TIMEOUT_MS, &error);
-    const char *cause = status < 0 ? error.text : buf_text(&errors);
-
-    if (text_starts_with(cause, "assay-toolserver: "))
-        cause += strlen("assay-toolserver: ");
-    if (status == 0)
-        doctor_say(HEALTH_OK, subject, "it can run the reference stack's tools");
-    else
-        doctor_say(HEALTH_NOTE, subject, "%.*s", (int)strcspn(cause, "\n"), cause);
-    buf_free(&errors);
-    free(subject);
-    free(program);
-}
-
 int doctor_examine_machine(void)
 {
-    static const char *const backends[] = {"bubblewrap", "gvisor", "microvm"};
+    bool works = find_tools() && try_lab_in_child();
 
-    if (!find_tools() || !try_lab_in_child()) {
-        progress_print(
-            "The lab does not work here. `scan --target`, `inspect` and `sandbox` need none.");
-        return EXIT_UNTESTED;
-    }
-    for (size_t i = 0; i < COUNT_OF(backends); i++)
-        try_backend(backends[i]);
-    progress_print("The lab works here.");
-    return EXIT_CLEAN;
+    progress_print(works ? "The lab works here."
+                         : "The lab does not work here. `scan --target`, `inspect` and `sandbox` need none.");
+    return works ? EXIT_CLEAN : EXIT_UNTESTED;
+}
+
+int doctor_examine_backend(const char *backend)
+{
+    char *program = process_sibling("assay-toolserver");
+    const char *argv[] = {program, "check", "--backend", backend, NULL};
+
+    execv(program, (char *const *)argv);
+    complain("cannot start %s: %s", program, strerror(errno));
+    free(program);
+    return EXIT_UNTESTED;
 }

@@ -6,14 +6,15 @@
 #include <string.h>
 
 #define MAX_VARIABLES 4
+#define MAX_LIST_ITEM 48
 
 /* A line that misses something, and in it a name in capitals that is no error code. */
 #define COMPLAINT                                                                                  \
     "(?i)requir|missing|not (?:set|found|defined|provided|configured)|unset|must be|please |"      \
     "provide|environment|env var|KeyError|\\bno\\b|\\bset\\b"
 #define VARIABLE                                                                                   \
-    "(?<![\\w/"                                                                                    \
-    "$.-])(?!ERR_|MODULE_NOT|NODE_MODULE)[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\\w/])"
+    "(?:(?<![\\w/.-])|\\e\\[[0-9;]{0,16}m\\K)(?!ERR_|MODULE_NOT|NODE_MODULE)"                       \
+    "[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\\w/])"
 
 static const struct {
     const char *sign;
@@ -40,11 +41,15 @@ static void find_variables(const char *text, const struct strlist *env, struct s
     struct pattern *complaint = pattern_must_compile(COMPLAINT, 0);
     struct pattern *variable = pattern_must_compile(VARIABLE, 0);
     struct strlist lines = {0};
+    bool is_list = false;
 
     strlist_split(&lines, text, "\n");
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.items[i];
-        size_t length = pattern_matches(complaint, line) ? strlen(line) : 0;
+        bool complains = pattern_matches(complaint, line);
+        size_t length = complains || is_list ? strlen(line) : 0;
+        /* After "Missing variables:" the names follow, one on each line. */
+        is_list = complains ? text_ends_with(line, ":") : is_list && strlen(line) < MAX_LIST_ITEM;
         struct span found = {0};
         while (names->count < MAX_VARIABLES &&
                pattern_search(variable, line, length, found.start + found.length, &found, 1) ==

@@ -25,10 +25,12 @@ static int print_apparmor_profile(void)
 static int run(int argc, char **argv)
 {
     const char *target = NULL;
+    const char *backend = NULL;
     bool apparmor = false;
     const struct option_spec options[] = {
         {"target", OPTION_TEXT, &target, "FILE",
          "Verify a deployment: its credentials, tools, canary, witness and DNS zone"},
+        {"backend", OPTION_TEXT, &backend, "NAME", "Try a sandbox back end of the reference stack"},
         {"apparmor", OPTION_FLAG, &apparmor, NULL,
          "Print the AppArmor profile that Ubuntu 24.04 and later need"},
         {0},
@@ -44,6 +46,8 @@ static int run(int argc, char **argv)
         return code;
     if (apparmor)
         return print_apparmor_profile();
+    if (backend)
+        return doctor_examine_backend(backend);
     return target ? doctor_examine_target(target) : doctor_examine_machine();
 }
 
