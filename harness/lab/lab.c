@@ -71,7 +71,7 @@ struct lab *lab_open(const struct lab_options *options, struct error *error)
                         .placeholders = json_object(),
                         .variables = json_object(),
                         .target = SPAWN_INIT,
-                        .monitor.stderr_tail = BUF_INIT(LAB_STDERR_BYTES)};
+                        .monitor.stderr_tail = BUF_INIT(2 * LAB_STDERR_BYTES)};
     pthread_mutex_init(&lab->monitor.lock, NULL);
     set_defaults(lab);
     if (enter(lab, error) &&

@@ -99,7 +99,7 @@ struct lab_usage lab_usage(struct lab *lab);
 /* Opens the folder of /proc that names the namespaces in which it runs; -1 on failure. */
 int lab_open_namespaces(const struct lab *lab);
 
-/* Appends the last LAB_STDERR_BYTES of its stderr, over all starts. */
+/* Appends the end of its stderr, over all starts. At least LAB_STDERR_BYTES are kept. */
 void lab_stderr(struct lab *lab, struct buf *out);
 #define LAB_STDERR_BYTES (1U << 20)
 /* Visits each regular file that it made or changed, in any writable place, with its first MiB. */

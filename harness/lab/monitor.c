@@ -101,12 +101,16 @@ const char *lab_limit_hit(struct lab *lab)
 static bool keep_output(struct lab *lab, int fd)
 {
     struct monitor *monitor = &lab->monitor;
+    struct buf *tail = &monitor->stderr_tail;
     char chunk[64 * KIB];
     ssize_t length = 0;
 
     pthread_mutex_lock(&monitor->lock);
     for (int i = 0; i < MAX_READS && (length = read(fd, chunk, sizeof(chunk))) > 0; i++) {
-        buf_append_tail(&monitor->stderr_tail, chunk, (size_t)length);
+        /* The buffer has room for twice what is kept, so that it is seldom moved. */
+        if (tail->length + (size_t)length > tail->limit)
+            buf_consume(tail, tail->length - LAB_STDERR_BYTES);
+        buf_append(tail, chunk, (size_t)length);
         monitor->stderr_bytes += (size_t)length;
     }
     if (monitor->stderr_bytes > LAB_MAX_STDERR_MIB * MIB)

@@ -53,7 +53,10 @@ static void plant(bool (*how)(struct lab *, const char *, const char *, struct e
 /* Runs the script to its end, and gives what it printed. */
 static const char *run(const char *script)
 {
-    char *whole = xasprintf("exec >&2; echo {id}:\n%s", script);
+    char mark[CASE_ID_SIZE];
+
+    random_token(mark, sizeof(mark));
+    char *whole = xasprintf("exec >&2; printf %s\n%s", mark, script);
     char *expanded = lab_expand(lab, whole);
 
     assert_ok(lab_put(lab, SCRIPT, expanded, strlen(expanded), &error) && lab_start(lab, &error), error);
@@ -63,8 +66,8 @@ static const char *run(const char *script)
     lab_stderr(lab, &said);
     free(expanded);
     free(whole);
-    const char *start = strstr(buf_text(&said), id);
-    return start ? start + strlen(id) + 2 : "";
+    const char *start = strstr(buf_text(&said), mark);
+    return start ? start + strlen(mark) : "";
 }
 
 static const struct effect *effect_of(enum effect_kind kind)
