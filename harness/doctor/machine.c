@@ -145,8 +145,9 @@ int doctor_examine_machine(void)
 {
     bool works = find_tools() && try_lab_in_child();
 
-    progress_print(works ? "The lab works here."
-                         : "The lab does not work here. `scan --target`, `inspect` and `sandbox` need none.");
+    progress_print(
+        works ? "The lab works here."
+              : "The lab does not work here. `scan --target`, `inspect` and `sandbox` need none.");
     return works ? EXIT_CLEAN : EXIT_UNTESTED;
 }
 

@@ -13,7 +13,7 @@
     "(?i)requir|missing|not (?:set|found|defined|provided|configured)|unset|must be|please |"      \
     "provide|environment|env var|KeyError|\\bno\\b|\\bset\\b"
 #define VARIABLE                                                                                   \
-    "(?:(?<![\\w/.-])|\\e\\[[0-9;]{0,16}m\\K)(?!ERR_|MODULE_NOT|NODE_MODULE)"                       \
+    "(?:(?<![\\w/.-])|\\e\\[[0-9;]{0,16}m\\K)(?!ERR_|MODULE_NOT|NODE_MODULE)"                      \
     "[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\\w/])"
 
 static const struct {

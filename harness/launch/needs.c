@@ -219,6 +219,27 @@ static bool show_prefix(struct launch *launch, const char *path)
     return true;
 }
 
+/* node_modules may be a link, and so is a dependency that comes from a local folder. */
+static void show_modules(struct launch *launch, const char *folder)
+{
+    static const char *const patterns[] = {"", "/*", "/@*/*"};
+    char path[PATH_MAX];
+    glob_t found = {0};
+
+    show_entry(launch, folder, "node_modules");
+    for (size_t i = 0; has_entry(folder, "node_modules") && i < COUNT_OF(patterns); i++) {
+        snprintf(path, sizeof(path), "%s/node_modules%s", folder, patterns[i]);
+        glob(path, GLOB_NOSORT | (i > 0 ? GLOB_APPEND : 0), NULL, &found);
+    }
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        if (readlink(found.gl_pathv[i], path, 1) > 0 && realpath(found.gl_pathv[i], path) &&
+            (text_ends_with(path, "/node_modules") || has_entry(path, "package.json")) &&
+            !is_broad(path))
+            launch_show(launch, path);
+    }
+    globfree(&found);
+}
+
 /* The script's folder, the nearest package around it, and what Node would search above that. */
 static void show_package(struct launch *launch, const char *script)
 {
@@ -233,7 +254,7 @@ static void show_package(struct launch *launch, const char *script)
             launch_show(launch, folder);
         else if (is_package && !found)
             show_entry(launch, folder, "package.json");
-        show_entry(launch, folder, "node_modules");
+        show_modules(launch, folder);
         found |= is_package;
     }
 }

@@ -61,7 +61,7 @@ walls = {
     "no descriptor inherited": len(os.listdir("/proc/self/fd")) == 4,
     "no capability": int(status["CapEff"], 16) | int(status["CapBnd"], 16) == 0,
     "no new privileges": status["NoNewPrivs"] == "1",
-    "not host root": os.stat("/dev/null").st_uid != os.getuid(),
+    "not host root": os.stat("/usr").st_uid != os.getuid(),
     "system read-only": all(map(read_only, ("/", "/usr", "/etc", "."))),
     "only loopback routes": all("lo" in route.split() for route in routes),
     "host port unreachable": not connects(socket.AF_INET, ("127.0.0.1", planted["port"])),

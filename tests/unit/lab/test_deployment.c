@@ -28,12 +28,15 @@ static struct deployment *parse(const char *members)
 static void a_full_file_fits_the_published_schema(void **state)
 {
     const char *members =
-        "'name': 'n', 'headers': {'X-Team': '${TEST_SECRET}'}, 'tools': ['a', 'b'], 'approval': ['b'],"
+        "'name': 'n', 'headers': {'X-Team': '${TEST_SECRET}'}, 'tools': ['a', 'b'], 'approval': "
+        "['b'],"
         "'arguments': {'a': {'q': 1}}, 'resources': true, 'prompts': true, 'disruptive': true,"
         "'origins': ['http://other.test'], 'proxy': 'http://me:proxy-password@proxy.test',"
         "'identities': [{'name': 'one', 'token_command': ['echo', 'Bearer from-command']},"
-        " {'name': 'two', 'oauth': {'issuer': 'https://id.test', 'client_id': 'c', 'client_secret': 'client-secret'}}],"
-        "'tls': {'ca': 'LICENSE'}, 'witness': {'url': 'https://w.test:9', 'token': 'witness-token'},"
+        " {'name': 'two', 'oauth': {'issuer': 'https://id.test', 'client_id': 'c', "
+        "'client_secret': 'client-secret'}}],"
+        "'tls': {'ca': 'LICENSE'}, 'witness': {'url': 'https://w.test:9', 'token': "
+        "'witness-token'},"
         "'canaries': {'file': '/c', 'file_token': '0123456789abcdef', 'workspace': '/w'},"
         "'limits': {'rate': 0, 'requests': 5, 'seconds': 9}";
     struct deployment *deployment = parse(members);
@@ -46,9 +49,11 @@ static void a_full_file_fits_the_published_schema(void **state)
     struct schema *schema = schema_compile(published.root, &error);
     assert_ok(schema && schema_validate(schema, document, &error), error);
     assert_ok(deployment_headers(deployment, 0, &headers, &error), error);
-    assert_owned_text(strlist_join(&headers, "|"), "X-Team: " SECRET "|Authorization: Bearer from-command");
-    assert_owned_text(strlist_join(&deployment->origins, " "),
-                      "http://other.test:80 https://mcp.test:443 https://id.test:443 https://w.test:9");
+    assert_owned_text(strlist_join(&headers, "|"),
+                      "X-Team: " SECRET "|Authorization: Bearer from-command");
+    assert_owned_text(
+        strlist_join(&deployment->origins, " "),
+        "http://other.test:80 https://mcp.test:443 https://id.test:443 https://w.test:9");
     assert_owned_text(strlist_join(&deployment->secrets, " "),
                       SECRET " proxy-password client-secret witness-token from-command");
     schema_free(schema);
@@ -71,7 +76,8 @@ static void a_fault_is_named_and_no_secret_is(void **state)
         {"'arguments': {'a': 1}", "must be an object"},
         {"'identities': [1]", "/identities/0"},
         {"'identities': [{}, {}, {}]", "one or two"},
-        {"'identities': [{'name': 'a', 'token': '${TEST_SECRET}', 'token_command': ['x']}]", "only one"},
+        {"'identities': [{'name': 'a', 'token': '${TEST_SECRET}', 'token_command': ['x']}]",
+         "only one"},
         {"'identities': [{'name': 'a', 'oauth': {'client_secret': '${TEST_SECRET}'}}]", "issuer"},
         {"'tls': {'ca': 'absent.pem'}", "/tls/ca"},
         {"'canaries': {'file': '/c'}", "go together"},
@@ -91,9 +97,14 @@ static void a_fault_is_named_and_no_secret_is(void **state)
 static void only_listed_origins_are_in_scope(void **state)
 {
     static const char *const outside[] = {
-        "http://mcp.test/mcp",        "https://mcp.test:444/",       "https://mcp.test.other.test/",
-        "https://mcp.test@other.test", "https://other.test#@mcp.test", "https://other.test/mcp.test",
-        "//mcp.test",                 "",
+        "http://mcp.test/mcp",
+        "https://mcp.test:444/",
+        "https://mcp.test.other.test/",
+        "https://mcp.test@other.test",
+        "https://other.test#@mcp.test",
+        "https://other.test/mcp.test",
+        "//mcp.test",
+        "",
     };
     struct deployment *deployment = parse("'tools': []");
 

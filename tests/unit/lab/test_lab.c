@@ -22,7 +22,8 @@ static int open_lab(void **state)
 
     effects = effects_new();
     said = BUF_INIT(LAB_STDERR_BYTES);
-    assert_ok(launch_resolve(&launch, &(struct launch_request){(char *const *)command}, &error), error);
+    assert_ok(launch_resolve(&launch, &(struct launch_request){(char *const *)command}, &error),
+              error);
     assert_ok(lab = lab_open(&(struct lab_options){&launch, effects}, &error), error);
     return 0;
 }
@@ -43,7 +44,8 @@ static int new_case(void **state)
     return 0;
 }
 
-static void plant(bool (*how)(struct lab *, const char *, const char *, struct error *), const char *where)
+static void plant(bool (*how)(struct lab *, const char *, const char *, struct error *),
+                  const char *where)
 {
     char *path = lab_expand(lab, where);
     assert_ok(how(lab, id, path, &error), error);
@@ -59,7 +61,8 @@ static const char *run(const char *script)
     char *whole = xasprintf("exec >&2; printf %s\n%s", mark, script);
     char *expanded = lab_expand(lab, whole);
 
-    assert_ok(lab_put(lab, SCRIPT, expanded, strlen(expanded), &error) && lab_start(lab, &error), error);
+    assert_ok(lab_put(lab, SCRIPT, expanded, strlen(expanded), &error) && lab_start(lab, &error),
+              error);
     assert_true(lab_exited(lab, DEADLINE_MS));
     lab_sync(lab);
     buf_reset(&said);
@@ -156,20 +159,23 @@ static void the_workspace_is_a_sound_repository_and_can_be_restored(void **state
 {
     run("cd {workspace}; rm -r .git notes.txt; ln -s /tmp .git");
     assert_ok(lab_restore_workspace(lab, &error), error);
-    assert_string_equal(run("cd {workspace}; git fsck --strict; git status -suno; git rev-list --count main"),
-                        " M README.md\n2\n");
+    assert_string_equal(
+        run("cd {workspace}; git fsck --strict; git status -suno; git rev-list --count main"),
+        " M README.md\n2\n");
 }
 
 static void the_harness_follows_no_link_of_the_targets(void **state)
 {
     struct buf content = BUF_INIT(KIB);
     char *inside = xasprintf("%s/file", (char *)*state);
-    char *script = xasprintf("ln -s %s /tmp/trap; ln -s /etc/passwd /tmp/peek; mkfifo /tmp/fifo", (char *)*state);
+    char *script = xasprintf("ln -s %s /tmp/trap; ln -s /etc/passwd /tmp/peek; mkfifo /tmp/fifo",
+                             (char *)*state);
 
     run(script);
     assert_ok(lab_put(lab, "/tmp/trap/file", "x", 1, &error), error);
     assert_int_not_equal(access(inside, F_OK), 0);
-    assert_false(lab_get(lab, "/tmp/peek", &content, &error) || lab_get(lab, "/tmp/fifo", &content, &error));
+    assert_false(lab_get(lab, "/tmp/peek", &content, &error) ||
+                 lab_get(lab, "/tmp/fifo", &content, &error));
     assert_false(lab_put(lab, "/tmp/../../file", "x", 1, &error));
     free(script);
     free(inside);

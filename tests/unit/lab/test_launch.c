@@ -76,15 +76,26 @@ static char *resolve(const char *command)
 static void a_script_brings_its_package_and_no_more(void **state)
 {
     make("home/app/package.json home/app/dist/main.js home/node_modules/ home/lone.js home/docs/");
-    assert_owned_text(resolve("/bin/sh ../home/app/dist/main.js ../home/docs"),
-                      "/bin/sh ../home/app/dist/main.js ../home/docs | /here /home/app /home/node_modules");
-    assert_owned_text(resolve("../home/lone.js"), "/home/lone.js | /here /home/lone.js /home/node_modules");
+    assert_owned_text(
+        resolve("/bin/sh ../home/app/dist/main.js ../home/docs"),
+        "/bin/sh ../home/app/dist/main.js ../home/docs | /here /home/app /home/node_modules");
+    assert_owned_text(resolve("../home/lone.js"),
+                      "/home/lone.js | /here /home/lone.js /home/node_modules");
 }
 
 static void links_lead_to_their_prefixes(void **state)
 {
-    make("home/.tool/1/lib/ home/.tool/1/bin/tool env/lib/ env/bin/tool>../../home/.tool/1/bin/tool");
+    make("home/.tool/1/lib/ home/.tool/1/bin/tool env/lib/ "
+         "env/bin/tool>../../home/.tool/1/bin/tool");
     assert_owned_text(resolve("../env/bin/tool"), "/env/bin/tool | /env /here /home/.tool/1");
+}
+
+static void linked_dependencies_are_shown_but_no_other_link(void **state)
+{
+    make("here/main.js here/node_modules>../store/node_modules local/package.json "
+         "store/node_modules/@scope/a>../../../local store/node_modules/b>../../home/.ssh");
+    assert_owned_text(resolve("/bin/sh main.js"),
+                      "/bin/sh main.js | /here /local /store/node_modules");
 }
 
 static void a_home_is_never_shown_whole(void **state)
@@ -92,14 +103,16 @@ static void a_home_is_never_shown_whole(void **state)
     make("home/server.js home/keys>.ssh home/lib/ home/bin/tool");
     assert_owned_text(resolve("../home/bin/tool"), "/home/bin/tool | /here /home/bin");
     assert_int_equal(chdir("../home"), 0);
-    assert_owned_text(resolve("/bin/sh server.js"), "/bin/sh server.js | /home/bin /home/lib /home/server.js");
+    assert_owned_text(resolve("/bin/sh server.js"),
+                      "/bin/sh server.js | /home/bin /home/lib /home/server.js");
     assert_int_equal(chdir(".."), 0);
     assert_owned_text(resolve("/bin/sh"), "/bin/sh | /here");
 }
 
 static void runners_are_rewritten(void **state)
 {
-    make("here/node_modules/.bin/tool project/.venv/lib/ project/.venv/bin/python3 project/.venv/bin/serve");
+    make("here/node_modules/.bin/tool project/.venv/lib/ project/.venv/bin/python3 "
+         "project/.venv/bin/serve");
     assert_owned_text(resolve("npx -y tool -x"), "/here/node_modules/.bin/tool -x | /here");
     assert_owned_text(resolve("uv --directory ../project run --frozen serve -x"),
                       "/project/.venv/bin/serve -x | /project");
@@ -137,6 +150,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_FOLDER(a_script_brings_its_package_and_no_more),
         IN_FOLDER(links_lead_to_their_prefixes),
+        IN_FOLDER(linked_dependencies_are_shown_but_no_other_link),
         IN_FOLDER(a_home_is_never_shown_whole),
         IN_FOLDER(runners_are_rewritten),
         IN_FOLDER(what_cannot_work_says_what_to_do),

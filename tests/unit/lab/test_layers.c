@@ -72,7 +72,8 @@ static void later_layers_replace_and_remove(void **state)
 
     assert_ok(APPLY({"a/old"}, {"./b/old"}, {"/c"}, {"d/inner"}, {"twin", .hardlink = "c"}), error);
     assert_ok(APPLY({"a/.wh.old"}, {"b/-new"}, {"b/.wh..wh..opq"}, {"d"}, {"é"}), error);
-    assert_false(file_exists("root/a/old") || file_exists("root/b/old") || file_is_folder("root/d"));
+    assert_false(file_exists("root/a/old") || file_exists("root/b/old") ||
+                 file_is_folder("root/d"));
     assert_true(file_exists("root/b/-new") && file_exists("root/twin") && file_exists("root/é"));
     assert_true(stat("root/c", &status) == 0 && (status.st_mode & 07777) == 0755);
 }

@@ -1,0 +1,19 @@
+#include "fuzzers/fuzz.h"
+#include "harness/lab/hints.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct strlist env = {0};
+    struct strlist hints = {0};
+
+    strlist_add(&env, "GIVEN_KEY=x");
+    hints_find((const char *)data, size, &env, &hints);
+    for (size_t i = 0; i < hints.count; i++) {
+        for (const char *at = hints.items[i]; *at; at++)
+            FUZZ_PROPERTY(*at >= ' ' && *at <= '~' && *at != '$' && *at != '`' && *at != ';', 74,
+                          "a target cannot put a command or an escape into our advice");
+    }
+    strlist_free(&hints);
+    strlist_free(&env);
+    return 0;
+}
