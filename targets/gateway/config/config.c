@@ -1,0 +1,462 @@
+#include "targets/gateway/config/config.h"
+
+#include "common/file.h"
+#include "common/json.h"
+#include "common/mcp/protocol.h"
+#include "common/pattern.h"
+#include "common/text.h"
+#include "targets/gateway/auth/auth.h"
+#include "targets/gateway/auth/jwt.h"
+#include "targets/gateway/config/reader.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+enum {
+    MIN_TOKEN = 16,
+    MAX_NAME = 64,
+    MAX_UPSTREAMS = 256,
+    MAX_COUNT = 1000000
+};
+
+static bool made_of(const char *text, const char *characters)
+{
+    return text[strspn(text, characters)] == '\0';
+}
+
+static bool check_web_names(struct reader *reader, const struct listen_config *listen)
+{
+    json_t *entry;
+    size_t i;
+
+    json_array_foreach (listen->hosts, i, entry) {
+        const char *host = json_string_value(entry);
+
+        if (!*host || !made_of(host, *host == '[' ? "[]:.0123456789abcdef" : NAME_CHARACTERS "."))
+            return reader_refuse(reader, "hosts", "must hold host names, with no port or wildcard");
+    }
+    json_array_foreach (listen->origins, i, entry) {
+        const char *host = strstr(json_string_value(entry), "://");
+
+        if (!host || !host[3] || !made_of(host + 3, NAME_CHARACTERS ".:[]"))
+            return reader_refuse(reader, "origins",
+                                 "must hold origins such as https://app.example.com, with no path "
+                                 "or wildcard");
+    }
+    return true;
+}
+
+static bool read_tls(struct reader *reader, struct listen_config *listen)
+{
+    const struct field fields[] = {{"certificateFile", FIELD_TEXT, &listen->certificate_file, true},
+                                   {"keyFile", FIELD_TEXT, &listen->key_file, true},
+                                   {0}};
+
+    return reader_enter(reader, "/listen/tls", fields) &&
+           reader_path(reader, "certificateFile", &listen->certificate_file) &&
+           reader_path(reader, "keyFile", &listen->key_file);
+}
+
+static bool read_listen(struct reader *reader, struct listen_config *listen)
+{
+    json_t *port = NULL;
+    json_t *tls = NULL;
+    bool behind_proxy = false;
+    struct in6_addr address;
+    const struct field fields[] = {{"port", FIELD_ANY, &port, true},
+                                   {"address", FIELD_TEXT, &listen->address},
+                                   {"url", FIELD_TEXT, &listen->url},
+                                   {"tls", FIELD_OBJECT, &tls},
+                                   {"behindTlsProxy", FIELD_BOOLEAN, &behind_proxy},
+                                   {"hosts", FIELD_TEXTS, &listen->hosts},
+                                   {"origins", FIELD_TEXTS, &listen->origins},
+                                   {0}};
+
+    listen->address = "127.0.0.1";
+    if (!reader_enter(reader, "/listen", fields))
+        return false;
+    listen->port = json_is_integer(port) ? json_integer_value(port) : -1;
+    if (json_is_string(port))
+        text_to_integer(json_string_value(port), 0, UINT16_MAX, &listen->port);
+    if (listen->port < 0 || listen->port > UINT16_MAX)
+        return reader_refuse(reader, "port", "must be a number from 0 to 65535");
+    if (inet_pton(strchr(listen->address, ':') ? AF_INET6 : AF_INET, listen->address, &address) !=
+        1)
+        return reader_refuse(reader, "address", "must be an IPv4 or IPv6 address");
+    if (!address_is_loopback(listen->address) && !tls && !behind_proxy)
+        return reader_refuse(reader, "address",
+                             "is not loopback, so tokens would cross the network in the clear; set "
+                             "\"tls\" or \"behindTlsProxy\"");
+    if (!address_is_loopback(listen->address) && !listen->url)
+        return reader_refuse(reader, "address", "is not loopback, so \"url\" is required");
+    return reader_url(reader, "url", listen->url, false) && check_web_names(reader, listen) &&
+           (!tls || read_tls(reader, listen));
+}
+
+static bool check_scopes(struct reader *reader, const char *key, const json_t *scopes)
+{
+    for (size_t i = 0; i < json_array_size(scopes); i++) {
+        const char *scope = json_string_value(json_array_get(scopes, i));
+
+        if (!scope ||
+            !(scope_is_known(scope) || json_object_get(reader->config->scope_names, scope)))
+            return reader_refuse(reader, key, "a scope is tools:GLOB, resources, prompts or *");
+    }
+    return json_is_array(scopes) || reader_refuse(reader, key, "must be an array of scopes");
+}
+
+static bool read_token_file(struct reader *reader, const char *path, struct token_config *token)
+{
+    struct buf text = BUF_INIT(AUTH_MAX_TOKEN);
+    struct error cause;
+    bool ok =
+        reader_path(reader, "tokenFile", &path) &&
+        (file_read_text(path, &text, &cause) || reader_refuse(reader, "tokenFile", cause.text));
+
+    while (text.length > 0 && strchr(" \t\n", text.data[text.length - 1]))
+        buf_truncate(&text, text.length - 1);
+    token->token = reader_keep(reader, buf_take(&text));
+    json_array_append_new(reader->config->secrets, json_text(token->token));
+    return ok;
+}
+
+static bool read_token(struct reader *reader, size_t index)
+{
+    struct config *config = reader->config;
+    struct token_config *token = ARRAY_PUSH(config->tokens, config->token_count);
+    const char *pointer = reader_keep(reader, xasprintf("/auth/tokens/%zu", index));
+    const char *path = NULL;
+    const struct field fields[] = {{"user", FIELD_TEXT, &token->user, true},
+                                   {"token", FIELD_TEXT},
+                                   {"tokenFile", FIELD_TEXT, &path},
+                                   {"scopes", FIELD_TEXTS, &token->scopes},
+                                   {0}};
+    json_t *text = json_object_get(json_at(config->file.root, pointer), "token");
+
+    token->scopes = config->everything;
+    if (!reader_enter(reader, pointer, fields) || !reader_secret(reader, "token", text))
+        return false;
+    if (!*token->user)
+        return reader_refuse(reader, "user", "must not be empty");
+    if (!text == !path)
+        return reader_refuse(reader, "", "needs one of \"token\" and \"tokenFile\"");
+    token->token = json_string_value(text);
+    if (path && !read_token_file(reader, path, token))
+        return false;
+    if (strlen(token->token) < MIN_TOKEN || !made_of(token->token, NAME_CHARACTERS ".~+/="))
+        return reader_refuse(reader, path ? "tokenFile" : "token",
+                             "a token needs 16 or more letters, digits or characters of -._~+/=");
+    for (size_t i = 0; i < index; i++)
+        if (text_equal(config->tokens[i].token, token->token))
+            return reader_refuse(reader, "", "has the same token as an earlier entry");
+    return check_scopes(reader, "scopes", token->scopes);
+}
+
+static bool read_jwt(struct reader *reader, struct jwt_config *jwt)
+{
+    const struct field fields[] = {
+        {"issuer", FIELD_TEXT, &jwt->issuer, true},
+        {"audience", FIELD_TEXT, &jwt->audience, true},
+        {"algorithm", FIELD_TEXT, &jwt->algorithm, true},
+        {"keyFile", FIELD_TEXT, &jwt->key_file},
+        {"jwksFile", FIELD_TEXT, &jwt->jwks_file},
+        {"jwksUrl", FIELD_TEXT, &jwt->jwks_url},
+        {"leewaySeconds", FIELD_INTEGER, &jwt->leeway_seconds, .max = 300},
+        {0}};
+
+    jwt->leeway_seconds = 5;
+    if (!reader_enter(reader, "/auth/jwt", fields))
+        return false;
+    if (!*jwt->issuer || !*jwt->audience)
+        return reader_refuse(reader, *jwt->issuer ? "audience" : "issuer", "must not be empty");
+    if (!jwt_algorithm(jwt->algorithm))
+        return reader_refuse(reader, "algorithm", "must be one of " JWT_ALGORITHMS);
+    if (!!jwt->key_file + !!jwt->jwks_file + !!jwt->jwks_url != 1)
+        return reader_refuse(reader, "", "needs one of \"keyFile\", \"jwksFile\" and \"jwksUrl\"");
+    return reader_path(reader, "keyFile", &jwt->key_file) &&
+           reader_path(reader, "jwksFile", &jwt->jwks_file) &&
+           reader_url(reader, "jwksUrl", jwt->jwks_url, false);
+}
+
+static bool read_auth(struct reader *reader, struct config *config)
+{
+    json_t *tokens = NULL;
+    json_t *jwt = NULL;
+    json_t *names = NULL;
+    const struct field fields[] = {{"tokens", FIELD_ARRAY, &tokens},
+                                   {"jwt", FIELD_OBJECT, &jwt},
+                                   {"scopes", FIELD_OBJECT, &names},
+                                   {0}};
+    const char *name;
+    json_t *scopes;
+
+    if (!reader_enter(reader, "/auth", fields))
+        return false;
+    if (json_array_size(tokens) == 0 && !jwt)
+        return reader_refuse(reader, "",
+                             "needs \"tokens\" or \"jwt\": authentication is never off");
+    json_object_foreach (names, name, scopes)
+        if (!check_scopes(reader, reader_keep(reader, xasprintf("scopes/%s", name)), scopes))
+            return false;
+    config->scope_names = names;
+    for (size_t i = 0; i < json_array_size(tokens); i++)
+        if (!read_token(reader, i))
+            return false;
+    return !jwt || read_jwt(reader, &config->jwt);
+}
+
+static bool check_upstream_names(struct reader *reader, const struct upstream_config *upstream)
+{
+    if (!*upstream->name || strlen(upstream->name) > MAX_NAME ||
+        !made_of(upstream->name, NAME_CHARACTERS))
+        return reader_refuse(reader, "name", "must be 1 to 64 letters, digits, - and _");
+    if (strlen(upstream->prefix) > MAX_NAME + 2 || !made_of(upstream->prefix, NAME_CHARACTERS "."))
+        return reader_refuse(reader, "prefix", "must be at most 66 letters, digits, -, _ and .");
+    for (const struct upstream_config *other = reader->config->upstreams; other < upstream;
+         other++) {
+        if (text_equal(other->name, upstream->name))
+            return reader_refuse(reader, "name", "an earlier upstream has this name");
+        if (text_equal(other->prefix, upstream->prefix))
+            return reader_refuse(reader, "prefix",
+                                 "an earlier upstream has this prefix, so their names could clash");
+    }
+    return true;
+}
+
+static bool check_transport(struct reader *reader, struct upstream_config *upstream, bool plain)
+{
+    if (!upstream->command == !upstream->url)
+        return reader_refuse(reader, "", "needs one of \"command\" and \"url\"");
+    if (upstream->url && (upstream->env || upstream->inherit_env || upstream->directory))
+        return reader_refuse(reader, "url",
+                             "goes with no \"env\", \"inheritEnv\" or \"directory\"");
+    if (upstream->command && (upstream->headers || upstream->ca_file || plain))
+        return reader_refuse(reader, "command",
+                             "goes with no \"headers\", \"caFile\" or \"allowPlainHttp\"");
+    if (upstream->command && json_string_length(json_array_get(upstream->command, 0)) == 0)
+        return reader_refuse(reader, "command", "must begin with a program");
+    return reader_url(reader, "url", upstream->url, plain) &&
+           reader_headers(reader, upstream->headers) &&
+           reader_environment(reader, upstream->env, upstream->inherit_env) &&
+           reader_path(reader, "caFile", &upstream->ca_file) &&
+           reader_path(reader, "directory", &upstream->directory);
+}
+
+static bool read_isolation(struct reader *reader, struct upstream_config *upstream,
+                           const char *name)
+{
+    static const char *const names[] = {"shared", "user", "session"};
+
+    upstream->isolation = upstream->url ? ISOLATION_SESSION : ISOLATION_SHARED;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_equal(name, names[i])) {
+            upstream->isolation = (enum isolation)i;
+            return true;
+        }
+    return !name || reader_refuse(reader, "isolation", "must be shared, user or session");
+}
+
+static bool read_upstream(struct reader *reader, size_t index, bool alone)
+{
+    struct config *config = reader->config;
+    struct upstream_config *upstream = ARRAY_PUSH(config->upstreams, config->upstream_count);
+    const char *isolation = NULL;
+    bool plain = false;
+    const struct field fields[] = {{"name", FIELD_TEXT, &upstream->name, true},
+                                   {"command", FIELD_TEXTS, &upstream->command},
+                                   {"url", FIELD_TEXT, &upstream->url},
+                                   {"tools", FIELD_TEXTS, &upstream->allowed[LIST_TOOLS], true},
+                                   {"prompts", FIELD_TEXTS, &upstream->allowed[LIST_PROMPTS]},
+                                   {"resources", FIELD_TEXTS, &upstream->allowed[LIST_RESOURCES]},
+                                   {"prefix", FIELD_TEXT, &upstream->prefix},
+                                   {"revision", FIELD_TEXT, &upstream->revision},
+                                   {"env", FIELD_MAP, &upstream->env},
+                                   {"inheritEnv", FIELD_TEXTS, &upstream->inherit_env},
+                                   {"directory", FIELD_TEXT, &upstream->directory},
+                                   {"headers", FIELD_MAP, &upstream->headers},
+                                   {"caFile", FIELD_TEXT, &upstream->ca_file},
+                                   {"allowPlainHttp", FIELD_BOOLEAN, &plain},
+                                   {"isolation", FIELD_TEXT, &isolation},
+                                   {0}};
+
+    upstream->allowed[LIST_PROMPTS] = upstream->allowed[LIST_RESOURCES] = config->everything;
+    if (!reader_enter(reader, reader_keep(reader, xasprintf("/upstreams/%zu", index)), fields))
+        return false;
+    upstream->allowed[LIST_TEMPLATES] = upstream->allowed[LIST_RESOURCES];
+    if (!upstream->prefix)
+        upstream->prefix = alone ? "" : reader_keep(reader, xasprintf("%s__", upstream->name));
+    if (upstream->revision && !mcp_is_legacy(upstream->revision) &&
+        !text_equal(upstream->revision, MCP_MODERN))
+        return reader_refuse(reader, "revision", "is not a protocol revision, such as " MCP_MODERN);
+    return check_upstream_names(reader, upstream) && check_transport(reader, upstream, plain) &&
+           read_isolation(reader, upstream, isolation);
+}
+
+static bool read_approval(struct reader *reader, struct approval_config *approval)
+{
+    const struct field fields[] = {{"tools", FIELD_TEXTS, &approval->tools, true},
+                                   {"except", FIELD_TEXTS, &approval->except},
+                                   {"webhook", FIELD_TEXT, &approval->webhook},
+                                   {"terminal", FIELD_BOOLEAN, &approval->terminal},
+                                   {"headers", FIELD_MAP, &approval->headers},
+                                   {"timeoutSeconds", FIELD_ANY},
+                                   {0}};
+
+    approval->timeout_ms = 60000;
+    if (!reader_enter(reader, "/approval", fields))
+        return false;
+    if (!approval->webhook == !approval->terminal)
+        return reader_refuse(reader, "", "needs one of \"webhook\" and \"terminal\"");
+    return reader_url(reader, "webhook", approval->webhook, false) &&
+           reader_headers(reader, approval->headers) &&
+           reader_seconds(reader, "timeoutSeconds", &approval->timeout_ms);
+}
+
+static bool read_limits(struct reader *reader, struct limits *limits)
+{
+    const struct {
+        const char *key;
+        size_t *value;
+        int64_t usual, min, max;
+    } counts[] = {{"rate", &limits->rate, 100, 0, 1000000000},
+                  {"requestBytes", &limits->request_bytes, 4 << 20, 1024, 256 << 20},
+                  {"resultBytes", &limits->result_bytes, 8 << 20, 1024, 256 << 20},
+                  {"connections", &limits->connections, 4096, 1, MAX_COUNT},
+                  {"callsPerUser", &limits->calls_per_user, 2048, 1, MAX_COUNT},
+                  {"sessions", &limits->sessions, 10000, 1, MAX_COUNT},
+                  {"sessionsPerUser", &limits->sessions_per_user, 256, 1, MAX_COUNT},
+                  {"links", &limits->links, 64, 1, 10000}};
+    const struct {
+        const char *key;
+        int64_t *value, usual;
+    } times[] = {{"requestSeconds", &limits->request_ms, 10},
+                 {"callSeconds", &limits->call_ms, 60},
+                 {"callMaxSeconds", &limits->call_max_ms, 600},
+                 {"sessionSeconds", &limits->session_ms, 1800},
+                 {"stateSeconds", &limits->state_ms, 600},
+                 {"drainSeconds", &limits->drain_ms, 30}};
+    struct field fields[COUNT_OF(counts) + COUNT_OF(times) + 1] = {0};
+    json_t *section = json_ensure_object(reader->config->file.root, "limits");
+
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        fields[i] = (struct field){counts[i].key, FIELD_INTEGER, .min = counts[i].min,
+                                   .max = counts[i].max};
+        *counts[i].value = (size_t)json_get_integer(section, counts[i].key, counts[i].usual);
+    }
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        fields[COUNT_OF(counts) + i] = (struct field){times[i].key, FIELD_ANY};
+        *times[i].value = times[i].usual * 1000;
+    }
+    if (!reader_enter(reader, "/limits", fields))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (!reader_seconds(reader, times[i].key, times[i].value))
+            return false;
+    if (!json_object_get(section, "callMaxSeconds") && limits->call_max_ms < limits->call_ms)
+        limits->call_max_ms = limits->call_ms;
+    return limits->call_ms <= limits->call_max_ms || !json_object_get(section, "callSeconds") ||
+           reader_refuse(reader, "callSeconds", "must not be above callMaxSeconds");
+}
+
+static bool read_audit(struct reader *reader, struct audit_config *audit)
+{
+    const struct field fields[] = {{"file", FIELD_TEXT, &audit->file, true},
+                                   {"keyFile", FIELD_TEXT, &audit->key_file},
+                                   {"sync", FIELD_BOOLEAN, &audit->sync},
+                                   {0}};
+
+    return reader_enter(reader, "/audit", fields) && reader_path(reader, "file", &audit->file) &&
+           reader_path(reader, "keyFile", &audit->key_file);
+}
+
+static bool read_redact(struct reader *reader, struct config *config)
+{
+    json_t *values = NULL;
+    const struct field fields[] = {
+        {"values", FIELD_TEXTS, &values}, {"patterns", FIELD_TEXTS, &config->secret_patterns}, {0}};
+    struct error cause;
+    json_t *entry;
+    size_t i;
+
+    if (!reader_enter(reader, "/redact", fields))
+        return false;
+    json_array_foreach (values, i, entry) {
+        if (!reader_secret(reader, "values", entry))
+            return false;
+        if (json_string_length(entry) < 8)
+            return reader_refuse(reader, "values",
+                                 "a secret needs 8 bytes or more to be told apart");
+    }
+    json_array_foreach (config->secret_patterns, i, entry) {
+        struct pattern *pattern = pattern_compile(json_string_value(entry), 0, &cause);
+
+        if (!pattern)
+            return reader_refuse(reader, reader_keep(reader, xasprintf("patterns/%zu", i)),
+                                 cause.text);
+        pattern_free(pattern);
+    }
+    return true;
+}
+
+static bool read_config(struct config *config, struct error *error)
+{
+    struct reader reader = {.config = config, .error = error};
+    json_t *upstreams = NULL;
+    json_t *approval = NULL;
+    json_t *redact = NULL;
+    const struct field fields[] = {{"schema", FIELD_ANY},
+                                   {"listen", FIELD_OBJECT, NULL, true},
+                                   {"auth", FIELD_OBJECT, NULL, true},
+                                   {"upstreams", FIELD_ARRAY, &upstreams, true},
+                                   {"audit", FIELD_OBJECT, NULL, true},
+                                   {"approval", FIELD_OBJECT, &approval},
+                                   {"limits", FIELD_OBJECT},
+                                   {"redact", FIELD_OBJECT, &redact},
+                                   {"trust", FIELD_OBJECT},
+                                   {0}};
+    char *directory = realpath(reader_keep(&reader, file_parent(config->file.name)), NULL);
+
+    config->directory = directory ? reader_keep(&reader, directory) : ".";
+    config->everything = json_pack("[s]", "*");
+    config->secrets = json_array();
+    if (!jsonfile_check_version(&config->file, 1, error) || !reader_enter(&reader, "", fields))
+        return false;
+
+    size_t count = json_array_size(upstreams);
+
+    if (count == 0 || count > MAX_UPSTREAMS)
+        return reader_refuse(&reader, "upstreams", "must list 1 to 256 upstreams");
+    if (!read_listen(&reader, &config->listen) || !read_auth(&reader, config))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!read_upstream(&reader, i, count == 1))
+            return false;
+    return (!approval || read_approval(&reader, &config->approval)) &&
+           read_limits(&reader, &config->limits) && read_audit(&reader, &config->audit) &&
+           (!redact || read_redact(&reader, config));
+}
+
+bool config_load(struct config *config, const char *path, struct error *error)
+{
+    *config = (struct config){0};
+    return jsonfile_load(&config->file, path, error) && read_config(config, error);
+}
+
+bool config_parse(struct config *config, const char *name, const char *bytes, size_t length,
+                  struct error *error)
+{
+    *config = (struct config){0};
+    return jsonfile_parse(&config->file, name, bytes, length, error) && read_config(config, error);
+}
+
+void config_free(struct config *config)
+{
+    jsonfile_free(&config->file);
+    strlist_free(&config->texts);
+    json_decref(config->everything);
+    json_decref(config->secrets);
+    free(config->tokens);
+    free(config->upstreams);
+}
