@@ -128,7 +128,7 @@ static void foresee(struct lab *lab, const char *path, const json_t *argv)
 
     if (first && strcmp(file_name(path), "which") == 0)
         foresee_commands(lab, first);
-    else if (second && text_ends_with(path, "sh") && first[0] == '-' && strchr(first, 'c'))
+    else if (first && second && text_ends_with(path, "sh") && first[0] == '-' && strchr(first, 'c'))
         foresee_commands(lab, second);
 }
 

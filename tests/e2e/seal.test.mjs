@@ -49,7 +49,12 @@ for (const { name, skip, ids } of users) {
     const cwd = folderOf(ids, { 'shown.txt': 'shown', 'look-around.py': script });
     const { port } = await listen(t, 0, '127.0.0.1');
     await listen(t, { path: path.join(cwd, 'host.sock'), writableAll: true });
-    const command = ['/usr/bin/python3', 'look-around.py', JSON.stringify({ home, port }), '{workspace}'];
+    const command = [
+      '/usr/bin/python3',
+      'look-around.py',
+      JSON.stringify({ home, port }),
+      '{workspace}',
+    ];
 
     const { code, stderr } = await run(program, ['scan', '--env', 'PASSED=yes', '--', ...command], {
       ...ids,
@@ -90,7 +95,11 @@ test('without user namespaces nothing is started, and the remedy is named', asyn
   // The setting belongs to the namespace that unshare makes, not to the machine.
   const script = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"';
   for (const words of [['doctor'], ['scan', '--', 'true']]) {
-    const { code, output } = await run('unshare', ['-Ur', 'sh', '-c', script, 'sh', program, ...words], { cwd: tempFolder() });
+    const { code, output } = await run(
+      'unshare',
+      ['-Ur', 'sh', '-c', script, 'sh', program, ...words],
+      { cwd: tempFolder() },
+    );
     assert.equal(code, 3, output);
     assert.match(output, /cannot make a user namespace.*sysctl -w user.max_user_namespaces/s);
   }

@@ -16,7 +16,8 @@ const nodePackage = (at, manifest = {}) => ({
   [`${at}/bin/notes.mjs`]: source('notes/notes.mjs'),
   [`${at}/lib/server.mjs`]: source('lib/server.mjs'),
 });
-const tar = (folder, ...words) => execFileSync('tar', ['-c', ...words], { cwd: folder, maxBuffer: 2 ** 28 });
+const tar = (folder, ...words) =>
+  execFileSync('tar', ['-c', ...words], { cwd: folder, maxBuffer: 2 ** 28 });
 
 /** A user whose home holds `files`, standing somewhere else. */
 function user(files, onPath) {
@@ -73,7 +74,10 @@ test('python behind a shim of pyenv', async () => {
     '.pyenv/shims',
   );
   for (const name of ['shims/python', 'bin/pyenv']) fs.chmodSync(`${home}/.pyenv/${name}`, 0o755);
-  fs.writeFileSync(`${makeEnvironment(`${home}/.pyenv/versions/3`)}/notes.py`, source('notes/notes.py'));
+  fs.writeFileSync(
+    `${makeEnvironment(`${home}/.pyenv/versions/3`)}/notes.py`,
+    source('notes/notes.py'),
+  );
   await assertToldApart(['--', 'python', '-m', 'notes'], options);
 });
 
@@ -83,7 +87,10 @@ test('a virtual environment with an editable project, alone and by uv run', asyn
     'project/src/notes.py': source('notes/notes.py'),
   });
   const program = `${home}/project/.venv/bin/notes`;
-  fs.writeFileSync(`${makeEnvironment(`${home}/project/.venv`)}/notes.pth`, `${home}/project/src\n`);
+  fs.writeFileSync(
+    `${makeEnvironment(`${home}/project/.venv`)}/notes.pth`,
+    `${home}/project/src\n`,
+  );
   const script = `#!${home}/project/.venv/bin/python\nimport notes\nnotes.main()\n`;
   fs.writeFileSync(program, script, { mode: 0o755 });
   await assertToldApart(['--', program], options);
@@ -121,7 +128,10 @@ test('a saved image, in the formats of Docker and OCI', async () => {
     ...blobs,
   });
   const { home, options } = user({});
-  for (const [index, command] of [['manifest.json', []], ['index.json', [process.execPath, 'bin/notes.mjs']]]) {
+  for (const [index, command] of [
+    ['manifest.json', []],
+    ['index.json', [process.execPath, 'bin/notes.mjs']],
+  ]) {
     tar(folder, '-f', `${home}/${index}.tar`, index, 'blobs');
     await assertToldApart(['--image', `${home}/${index}.tar`, '--', ...command], options);
   }
@@ -129,7 +139,10 @@ test('a saved image, in the formats of Docker and OCI', async () => {
 
 test('a start that fails says why, and what to do', async () => {
   const failures = [
-    [['--', 'sh', '-c', 'echo "NOTES_API_KEY is required" >&2; exit 7'], /status 7.*--env NOTES_API_KEY=x/s],
+    [
+      ['--', 'sh', '-c', 'echo "NOTES_API_KEY is required" >&2; exit 7'],
+      /status 7.*--env NOTES_API_KEY=x/s,
+    ],
     [['--start-timeout', '1', '--', 'sh', '-c', 'exec sleep 9999'], /did not start/],
     [['--', 'docker', 'run', '-i', 'notes'], /docker save.*--image/],
     [['--', 'uvx', 'notes'], /uv pip install notes/],

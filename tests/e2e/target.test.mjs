@@ -68,12 +68,17 @@ function assertUntested({ code, stderr }, cause) {
 }
 
 test('every check keeps to the listed tools, and no credential is shown', async (t) => {
-  const { log, url } = await deploy(t, wants(() => SECRET));
+  const { log, url } = await deploy(
+    t,
+    wants(() => SECRET),
+  );
   const result = await scan({ url, headers, canaries }, []);
   assert.equal(result.code, 1, result.output);
   assert.ok(result.confirmed.some((finding) => finding.class === 'path-traversal'));
   assert.deepEqual([...new Set(log.called)], ['read']);
-  const written = fs.readdirSync(result.folder).map((name) => fs.readFileSync(`${result.folder}/${name}`));
+  const written = fs
+    .readdirSync(result.folder)
+    .map((name) => fs.readFileSync(`${result.folder}/${name}`));
   assert.ok(!`${result.output}${written}`.includes(SECRET));
 });
 
@@ -96,15 +101,27 @@ test('without a canary the checks are skipped, and say what to set up', async (t
 test('neither a redirect nor a metadata document leads out of scope', async (t) => {
   let strays = 0;
   const elsewhere = await listen(t, (_, response) => response.end(String(++strays)));
-  const moved = await deploy(t, (_, response, log) => log.called.length > 0 && refuse(response, 307, { location: `${elsewhere}/mcp` }));
+  const moved = await deploy(
+    t,
+    (_, response, log) =>
+      log.called.length > 0 && refuse(response, 307, { location: `${elsewhere}/mcp` }),
+  );
   const challenge = { 'www-authenticate': `Bearer resource_metadata="${elsewhere}/metadata"` };
-  const guarded = await deploy(t, (request, response) => !request.headers.authorization && refuse(response, 401, challenge));
-  const issuer = await listen(t, (_, response) => sendJson(response, 200, { issuer, token_endpoint: `${elsewhere}/token` }));
+  const guarded = await deploy(
+    t,
+    (request, response) => !request.headers.authorization && refuse(response, 401, challenge),
+  );
+  const issuer = await listen(t, (_, response) =>
+    sendJson(response, 200, { issuer, token_endpoint: `${elsewhere}/token` }),
+  );
   const oauth = { issuer, client_id: 'scan', client_secret: SECRET };
 
   assertUntested(await scan({ url: moved.url, canaries }), /307/);
   await scan({ url: guarded.url, headers }, ['--class', 'auth']);
-  assertUntested(await scan({ url: guarded.url, identities: [{ name: 'ci', oauth }] }), /outside the origins/);
+  assertUntested(
+    await scan({ url: guarded.url, identities: [{ name: 'ci', oauth }] }),
+    /outside the origins/,
+  );
   assert.equal(strays, 0);
 });
 
@@ -112,7 +129,11 @@ test('a token that expires mid-scan is renewed, or ends the scan', async (t) => 
   const current = (log) => (log.requests > 8 ? 'second-token' : SECRET);
   const renewed = async (identityFor) => {
     const { log, url } = await deploy(t, wants(current));
-    const result = await scan({ url, canaries, identities: [{ name: 'ci', ...(await identityFor(log)) }] });
+    const result = await scan({
+      url,
+      canaries,
+      identities: [{ name: 'ci', ...(await identityFor(log)) }],
+    });
     assert.ok(!JSON.stringify(result.report).includes('second-token'));
     return result;
   };
@@ -122,17 +143,25 @@ test('a token that expires mid-scan is renewed, or ends the scan', async (t) => 
 
   const withIssuer = async (log) => {
     const issuer = await listen(t, async (request, response) => {
-      if (request.method === 'GET') return sendJson(response, 200, { issuer, token_endpoint: `${issuer}/token` });
+      if (request.method === 'GET')
+        return sendJson(response, 200, { issuer, token_endpoint: `${issuer}/token` });
       const known = request.headers.authorization === `Basic ${btoa(`scan:${SECRET}`)}`;
       const grant = new URLSearchParams(await readBody(request)).get('grant_type');
-      sendJson(response, 200, known && grant === 'client_credentials' ? { access_token: current(log) } : {});
+      sendJson(
+        response,
+        200,
+        known && grant === 'client_credentials' ? { access_token: current(log) } : {},
+      );
     });
     return { oauth: { issuer, client_id: 'scan', client_secret: SECRET } };
   };
   assert.equal((await renewed(withIssuer)).code, 1);
 
   for (const identity of [{ token: SECRET }, { token_command: ['printenv', 'TOKEN'] }]) {
-    const { url } = await deploy(t, wants((log) => (log.called.length > 1 ? 'other' : SECRET)));
+    const { url } = await deploy(
+      t,
+      wants((log) => (log.called.length > 1 ? 'other' : SECRET)),
+    );
     const result = await scan({ url, canaries, identities: [{ name: 'ci', ...identity }] });
     assertUntested(result, /401/);
     assert.ok(result.report.results.every(({ verdict }) => verdict !== 'pass'));
@@ -141,12 +170,18 @@ test('a token that expires mid-scan is renewed, or ends the scan', async (t) => 
 
 test('Retry-After is honoured, and endless throttling or a cap ends the scan', async (t) => {
   const times = [];
-  const once = await deploy(t, (_, response) => times.push(performance.now()) === 1 && refuse(response, 429, { 'retry-after': '1' }));
+  const once = await deploy(
+    t,
+    (_, response) =>
+      times.push(performance.now()) === 1 && refuse(response, 429, { 'retry-after': '1' }),
+  );
   assert.equal((await scan({ url: once.url, canaries })).code, 1);
   assert.ok(times[1] - times[0] >= 1000);
 
   for (const wait of ['0', '3600']) {
-    const { url } = await deploy(t, (_, response) => refuse(response, 429, { 'retry-after': wait }));
+    const { url } = await deploy(t, (_, response) =>
+      refuse(response, 429, { 'retry-after': wait }),
+    );
     assertUntested(await scan({ url }), /throttl/);
   }
   const capped = await deploy(t);
@@ -155,10 +190,19 @@ test('Retry-After is honoured, and endless throttling or a cap ends the scan', a
 });
 
 test('bad input says what is wrong', async (t) => {
-  const { url } = await deploy(t, wants(() => SECRET));
+  const { url } = await deploy(
+    t,
+    wants(() => SECRET),
+  );
   assertUntested(await scan({ url }), /needs credentials.*"headers"/);
-  assertUntested(await scan({ url: await listen(t, (request) => request.destroy()) }), /no connection/);
-  for (const [members, name] of [[{ tols: [] }, /tols/], [{ name: '$' + '{NOT_SET}' }, /NOT_SET/]]) {
+  assertUntested(
+    await scan({ url: await listen(t, (request) => request.destroy()) }),
+    /no connection/,
+  );
+  for (const [members, name] of [
+    [{ tols: [] }, /tols/],
+    [{ name: '$' + '{NOT_SET}' }, /NOT_SET/],
+  ]) {
     const { code, stderr } = await scan({ url, ...members });
     assert.equal(code, 2);
     assert.match(stderr, name);
@@ -167,14 +211,20 @@ test('bad input says what is wrong', async (t) => {
 
 test('requests go through the proxy of the file', async (t) => {
   const seen = [];
-  const proxy = await listen(t, (request, response) => refuse(response, 502) && seen.push(request.url));
+  const proxy = await listen(
+    t,
+    (request, response) => refuse(response, 502) && seen.push(request.url),
+  );
   const { log, url } = await deploy(t);
   await scan({ url, proxy });
   assert.deepEqual([seen[0], log.requests], [url, 0]);
 });
 
 test('init lists the read-only tools, and writes no credential down', async (t) => {
-  const { log, url } = await deploy(t, wants(() => SECRET));
+  const { log, url } = await deploy(
+    t,
+    wants(() => SECRET),
+  );
   const cwd = tempFolder();
   const init = () => assay(['init', url, '--header', `Authorization: Bearer ${SECRET}`], { cwd });
   assert.equal((await init()).code, 0);
@@ -182,7 +232,10 @@ test('init lists the read-only tools, and writes no credential down', async (t) 
   assert.deepEqual([file.tools, log.called], [['read'], []]);
   assert.ok(!JSON.stringify(file).includes(SECRET));
   assert.equal((await init()).code, 2);
-  const dry = await assay(['scan', '--target', 'assay-target.json', '--dry-run'], { cwd, env: { MCP_TOKEN: SECRET } });
+  const dry = await assay(['scan', '--target', 'assay-target.json', '--dry-run'], {
+    cwd,
+    env: { MCP_TOKEN: SECRET },
+  });
   assert.equal(dry.code, 0, dry.output);
 });
 
@@ -190,7 +243,10 @@ test('a saved command is scanned in the lab', async () => {
   const file = `${tempFolder()}/t.json`;
   const command = ['node', 'notes/notes.mjs', 'flawed', '{workspace}'];
   assert.equal((await assay(['init', '-o', file, '--', ...command])).code, 0);
-  assert.equal((await assayReport(['scan', '--target', file, '--class', 'path-traversal'])).code, 1);
+  assert.equal(
+    (await assayReport(['scan', '--target', file, '--class', 'path-traversal'])).code,
+    1,
+  );
 });
 
 test('doctor verifies the tools and the canary', async (t) => {

@@ -138,7 +138,8 @@ static void assert_started(const char *script, const char *argv, bool recorded)
     const struct effect *effect = NULL, *last = NULL;
     while ((effect = effects_next(effects, id, effect)))
         last = effect;
-    assert_non_null(last);
+    if (!last)
+        fail_msg("no program was seen for: %s", script);
     char *expected = lab_expand(lab, argv);
     assert_owned_text(json_compact(json_object_get(last->detail, "argv")), expected);
     assert_int_equal(json_is_true(json_object_get(last->detail, "recorder")), recorded);

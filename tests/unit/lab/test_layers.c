@@ -31,7 +31,7 @@ static int enter_folder(void **state)
 static int leave_folder(void **state)
 {
     struct strlist names = {0};
-    struct stat status;
+    struct stat status = {0};
 
     assert_true(file_list("outside", &names, NULL) && stat("outside/kept", &status) == 0);
     assert_true(names.count == 1 && status.st_nlink == 1 && status.st_size == 4);
@@ -68,7 +68,7 @@ static bool apply(const struct member *members)
 
 static void later_layers_replace_and_remove(void **state)
 {
-    struct stat status;
+    struct stat status = {0};
 
     assert_ok(APPLY({"a/old"}, {"./b/old"}, {"/c"}, {"d/inner"}, {"twin", .hardlink = "c"}), error);
     assert_ok(APPLY({"a/.wh.old"}, {"b/-new"}, {"b/.wh..wh..opq"}, {"d"}, {"é"}), error);
