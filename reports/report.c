@@ -172,7 +172,7 @@ void report_add_result(struct report *report, const struct result *result)
 
     json_set_text(row, "verdict", verdict_name(result->verdict));
     json_set_text(row, "reason", result->reason ? result->reason : "");
-    if (result->cases > 0)
+    if (result->cases > 0 && result->verdict != VERDICT_SKIPPED)
         json_object_set_new(row, "cases", json_integer((json_int_t)result->cases));
     add(report, TABLE_RESULTS, row);
 }
