@@ -11,3 +11,9 @@ foreach(source IN LISTS sources)
   add_test(NAME corpus/${name} COMMAND replay_${name} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
   set_tests_properties(corpus/${name} PROPERTIES LABELS corpus TIMEOUT 300)
 endforeach()
+
+# scripts/fuzz builds these for its engines. Here they get the project's warnings, and are tested.
+file(GLOB flawed CONFIGURE_DEPENDS flawed/*.c)
+add_library(fuzz_parts OBJECT support/mutator_afl.c support/mutator_libfuzzer.c ${flawed})
+target_link_libraries(fuzz_parts PRIVATE ${libraries})
+target_sources(test_mutate_json PRIVATE support/mutate_json.c)
