@@ -12,6 +12,12 @@ struct carrier {
 
 json_t *carrier_params(const struct carrier *carrier, const struct plan_slot *slot,
                        const char *command);
+
+typedef void carrier_visitor(struct scan *scan, const struct check_list *checks,
+                             const struct plan_slot *slot, const struct carrier *carrier);
+/* Visits one such parameter of each tool of this worker. If there is none, skips the checks. */
+void carriers_visit(struct scan *scan, const struct check_list *checks, carrier_visitor *visit);
+
 /* Gives each check a result for this slot. */
 void tool_probe(struct scan *scan, const struct check_list *checks, const struct plan_slot *slot,
                 const struct carrier *carrier);
