@@ -72,6 +72,7 @@ static bool launch(const struct jail *jail, struct process *process, struct erro
                        &(struct process_spec){.argv = argv.items,
                                               .environment = (char *[]){NULL},
                                               .input = STREAM_SOCKET,
+                                              .output = STREAM_PIPE, /* runsc changes its owner */
                                               .errors = STREAM_PIPE,
                                               .passed_fds = passed,
                                               .passed_count = 1 + jail->file_count},
