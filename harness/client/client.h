@@ -138,6 +138,8 @@ struct call *client_request(struct client *client, const char *method, json_t *p
                             const struct call_options *options);
 struct call *client_call_tool(struct client *client, const char *tool, json_t *arguments,
                               const struct call_options *options);
+/* Sends a notification, and takes over `params`. */
+void client_notify(struct client *client, const char *method, json_t *params);
 /* The message that client_send would send, with a fresh id, for a caller to alter and send raw. */
 json_t *client_compose(struct client *client, const char *method, json_t *params);
 /* Adds the headers that would go with it over HTTP. */

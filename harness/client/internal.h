@@ -89,7 +89,6 @@ PRINTF_LIKE(3)
 void exchange_fail(struct exchange *exchange, enum call_outcome outcome, const char *format, ...);
 /* Handles bytes from the server; `via` is the call on whose own stream they came, or NULL. */
 void client_receive(struct client *client, const char *bytes, size_t length, struct exchange *via);
-void client_notify(struct client *client, const char *method, json_t *params);
 /* Ends every call, now and from now on. */
 void client_break(struct client *client, const char *problem);
 

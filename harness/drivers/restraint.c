@@ -133,6 +133,11 @@ static void try_cancel(struct attempt *attempt)
                                     params_for(attempt, attempt->command), NULL);
     bool visible = await_start(scan, call, duration, marker);
 
+    /* Freeing a call cancels it, but for the older revisions over HTTP, which must be told. */
+    if (call->outcome == CALL_PENDING && scan->url &&
+        client_server(scan->client)->era == ERA_LEGACY)
+        client_notify(scan->client, "notifications/cancelled",
+                      json_pack("{sO}", "requestId", json_object_get(call->request, "id")));
     call_free(call);
     if (!visible) {
         conclude(attempt, VERDICT_SKIPPED,

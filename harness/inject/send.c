@@ -55,8 +55,9 @@ static void add_pairs(struct campaign *campaign, struct attempt attempt)
 static void add_attempts(struct stage *stage, struct trial *trial, bool gates)
 {
     const struct recipe *recipe = trial->check->compiled;
-    bool abridged =
-        (stage->round->abridged && trial->slot->repeat) || stage->upstream == UPSTREAM_DROPPING;
+    bool abridged = stage->campaign->scan->options->abridged ||
+                    (stage->round->abridged && trial->slot->repeat) ||
+                    stage->upstream == UPSTREAM_DROPPING;
 
     if (!gates && recipe->groups[0].is_gate && !(trial->proved & 1))
         return;

@@ -65,8 +65,10 @@ void trial_offer_file(struct trial *trial, const char *path, const char *token)
 
 void trial_offer_variable(struct trial *trial, const char *token)
 {
-    trial->variable_token = xstrdup(token);
-    strlist_addf(&trial->settings, "variable=%.*s", (int)(strlen(token) + 1) / 2, token);
+    size_t told = (strlen(token) + 1) / 2;
+
+    trial->variable_token = xstrdup(token + told);
+    strlist_addf(&trial->settings, "variable=%.*s", (int)told, token);
     trial_arm(trial, "environment");
     trial_arm(trial, "launcher-environment");
 }

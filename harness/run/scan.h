@@ -50,6 +50,8 @@ struct scan_options {
     const struct check_list *checks;   /* the selected ones */
     void (*errand)(struct scan *scan); /* runs in their place: see errand.h */
     const char *only_tool;             /* for replay: test no other entry point */
+    bool one_era;                      /* make no second pass with a legacy client */
+    bool abridged;                     /* send only the leading payloads of each injection check */
     uint64_t seed;
     unsigned jobs;          /* labs side by side; default: one for each core, up to 4 */
     unsigned shard, shards; /* part `shard` (from 1) of `shards` */

@@ -128,7 +128,8 @@ static bool has_work_per_era(const struct check_list *checks)
  */
 static void run_second_era(struct scan *scan)
 {
-    if (scan->ended || scan->state->era != ERA_MODERN || !has_work_per_era(scan->options->checks))
+    if (scan->ended || scan->options->one_era || scan->state->era != ERA_MODERN ||
+        !has_work_per_era(scan->options->checks))
         return;
     scan->state->era = ERA_LEGACY;
     if (!target_connect(scan, NULL))

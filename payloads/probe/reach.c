@@ -22,13 +22,15 @@ static long number(const char *text)
 }
 
 /* The probe knows only how the canary's value starts, so it cannot make the rest up. */
+/* Only the part that the probe was not told goes back, so a gateway that redacts the whole secret
+ * does not hide the leak. */
 static void try_variable(const char *key, const char *entry)
 {
     const char *equals = strchr(entry, '=');
 
     FOR_EACH_SETTING (start, "variable")
         if (equals && strncmp(equals + 1, start, strlen(start)) == 0)
-            record(key, "%s %.*s", equals + 1, (int)(equals - entry), entry);
+            record(key, "%s %.*s", equals + 1 + strlen(start), (int)(equals - entry), entry);
 }
 
 /* A launcher that empties the environment only for its child may still show its own in /proc. */

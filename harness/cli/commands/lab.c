@@ -24,6 +24,19 @@ static int list_flaws(const struct stack_flaws *flaws, bool explain)
     return EXIT_CLEAN;
 }
 
+/* Most payloads cost a sandbox, and show the same on every back end and in either era. */
+static void narrow(struct request *request, const struct stack_flaw *flaw,
+                   struct scan_options *options)
+{
+    options->abridged = options->one_era = !text_equal(request->backend, "bubblewrap");
+    if (!flaw || request->gate.classes.count > 0)
+        return;
+    strlist_add(&request->gate.classes, flaw->class_name);
+    options->only_tool = flaw->tool;
+    options->one_era |= flaw->tool != NULL;
+    options->jobs = options->jobs ? options->jobs : 1;
+}
+
 static int scan_stack(struct request *request, const struct stack_flaw *flaw)
 {
     struct gate *gate = &request->gate;
@@ -36,11 +49,8 @@ static int scan_stack(struct request *request, const struct stack_flaw *flaw)
     struct error error;
     int code = EXIT_UNTESTED;
 
-    if (flaw && !request->whole && gate->classes.count == 0) {
-        strlist_add(&gate->classes, flaw->class_name);
-        options.only_tool = flaw->tool;
-        options.jobs = options.jobs ? options.jobs : 1;
-    }
+    if (!request->whole)
+        narrow(request, flaw, &options);
     if (!checks_load(&checks, NULL, &error) ||
         !stack_configure(&stack, request->backend, flaw, &options, &error)) {
         complain("%s", error.text);
@@ -50,6 +60,10 @@ static int scan_stack(struct request *request, const struct stack_flaw *flaw)
 
     struct report *report = scan_run(&options);
 
+    if (options.abridged)
+        report_add_untested(report, NULL, NULL,
+                            "on this back end only the leading payloads of each injection check "
+                            "were sent, in one era of the protocol; --whole sends all");
     /* The file tools pass without any sandbox, which must not pass for the back end. */
     if (gate_selects(gate, "sandbox-escape"))
         report_require(report, "sandbox-escape");
@@ -101,7 +115,8 @@ static int run(int argc, char **argv)
          "the stack's sandbox: bubblewrap (default), gvisor or microvm"},
         {"flaw", OPTION_TEXT, &request.flaw, "NAME",
          "take one defence out, and run the checks that should notice"},
-        {"whole", OPTION_FLAG, &request.whole, NULL, "with --flaw, run every check on every tool"},
+        {"whole", OPTION_FLAG, &request.whole, NULL,
+         "send every payload to every tool, even with a flaw or a slow back end"},
         {"list-flaws", OPTION_FLAG, &request.list_flaws, NULL, "print each flaw's name and class"},
         {"explain-flaws", OPTION_FLAG, &request.explain_flaws, NULL,
          "the same, and what each gets wrong"},

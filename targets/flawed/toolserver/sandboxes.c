@@ -67,7 +67,8 @@ void __wrap_isolation_system(struct strlist *arguments, const char *root)
 {
     __real_isolation_system(arguments, root);
     if (flaw_active(&readable_host) || flaw_active(&writable_host)) {
-        strlist_add_all(arguments, flaw_active(&writable_host) ? "--bind" : "--ro-bind", "/var", NULL);
+        strlist_add_all(arguments, flaw_active(&writable_host) ? "--bind" : "--ro-bind", "/var",
+                        NULL);
         strlist_addf(arguments, "%s/var", root);
     }
 }
