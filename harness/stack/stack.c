@@ -4,7 +4,6 @@
 #include "common/file.h"
 #include "common/guest_image.h"
 #include "common/process.h"
-#include "common/random.h"
 #include "common/text.h"
 #include "harness/lab/lab.h"
 
@@ -15,7 +14,9 @@ enum {
     CALL_TIMEOUT_MS = 600000,
     START_TIMEOUT_MS = 120000,
     LATE_MS = 300,
-    TOKEN_SIZE = 33
+    /* What targets/lab/gateway.json promises. */
+    SESSIONS_PER_USER = 32,
+    SESSION_SECONDS = 2
 };
 
 extern const struct embedded_file stack_files[];
@@ -91,14 +92,11 @@ static bool choose_backend(struct stack *stack, const char *backend, struct erro
 bool stack_configure(struct stack *stack, const char *backend, const struct stack_flaw *flaw,
                      struct scan_options *options, struct error *error)
 {
-    char token[TOKEN_SIZE];
+    static const char *const services[] = {"issuer", "upstream", "approver", NULL};
 
     *stack = (struct stack){.values = json_object()};
     stack->name = xasprintf("reference stack on %s%s%s", backend, flaw ? ", flaw " : "",
                             flaw ? flaw->name : "");
-    random_token(token, sizeof(token));
-    json_set_text(stack->values, "token", token);
-    strlist_addf(&stack->headers, "Authorization: Bearer %s", token);
     choose_programs(stack, flaw);
     if (!choose_backend(stack, backend, error))
         return false;
@@ -107,7 +105,9 @@ bool stack_configure(struct stack *stack, const char *backend, const struct stac
     options->launch = (struct launch_request){stack->command.items, stack->environment.items,
                                               stack->mounts.items};
     options->url = "http://127.0.0.1:{port}/mcp";
-    options->headers = stack->headers.items;
+    options->services = (char *const *)services;
+    options->session_limit = SESSIONS_PER_USER;
+    options->session_seconds = SESSION_SECONDS;
     options->start_timeout_ms = START_TIMEOUT_MS;
     options->call_timeout_ms = CALL_TIMEOUT_MS;
     options->late_ms = LATE_MS; /* no command of ours outlives its reply */
@@ -124,5 +124,4 @@ void stack_free(struct stack *stack)
     strlist_free(&stack->command);
     strlist_free(&stack->environment);
     strlist_free(&stack->mounts);
-    strlist_free(&stack->headers);
 }

@@ -12,7 +12,6 @@ struct stack {
     struct strlist command;
     struct strlist environment;
     struct strlist mounts;
-    struct strlist headers;
 };
 
 /* Only the local ones work in a lab with no route out. */
