@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "harness/deploy/credential.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -40,6 +41,13 @@ static struct pointer below(const char *pointer, const char *key)
 static char *copy(const char *text)
 {
     return text ? xstrdup(text) : NULL;
+}
+
+static bool has_control(const char *text)
+{
+    while (*text && (*text == '\t' || !iscntrl((unsigned char)*text)))
+        text++;
+    return *text != '\0';
 }
 
 /* An object that is absent has no faults. */
@@ -133,8 +141,8 @@ static bool read_headers(struct reader *reader, const char *pointer, struct strl
         const char *text = json_string_value(value);
         if (!*name || name[strspn(name, HEADER_NAME_CHARACTERS)])
             return refuse(reader, pointer, "\"%s\" is not the name of a header", name);
-        if (strpbrk(text, "\r\n"))
-            return refuse(reader, pointer, "the value of %s holds a line break", name);
+        if (has_control(text))
+            return refuse(reader, pointer, "the value of %s holds a line break or control character", name);
         if (credential_is_header(name))
             deployment_keep_secret(reader->deployment, text);
         strlist_addf(headers, "%s: %s", name, text);
@@ -182,8 +190,8 @@ static bool read_identity(struct reader *reader, const char *pointer, struct ide
     identity->name = xstrdup(name);
     if (!!token + !!command + !!oauth > 1)
         return refuse(reader, pointer, "takes only one of token, token_command and oauth");
-    if (token && (!*token || strpbrk(token, "\r\n")))
-        return refuse(reader, below(pointer, "token").text, "is empty or holds a line break");
+    if (token && (!*token || has_control(token)))
+        return refuse(reader, below(pointer, "token").text, "is empty or holds a line break or control character");
     if (command && json_array_size(command) == 0)
         return refuse(reader, below(pointer, "token_command").text, "names no program");
     if (!token && !command && !oauth)

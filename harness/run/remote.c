@@ -62,3 +62,15 @@ void remote_check_answer(struct scan *scan, const struct call *call)
         scan_fail(scan, "the target answers 401 even to a new token: check the identity's "
                         "token_command or oauth in the target file");
 }
+
+void remote_report_absent_tools(struct scan *scan)
+{
+    struct strlist absent = {0};
+
+    if (scan->deployment && !scan->ended)
+        deployment_find_absent(scan->deployment, scan->lists[LIST_TOOLS].items, &absent);
+    for (size_t i = 0; i < absent.count; i++)
+        report_add_untested(scan->report, absent.items[i], NULL,
+                            "the target file lists it, but the target does not offer it");
+    strlist_free(&absent);
+}

@@ -42,6 +42,7 @@ void target_close(struct scan *scan);
 
 /* remote.c */
 void remote_confine(struct scan *scan, struct client_options *options);
+void remote_report_absent_tools(struct scan *scan);
 /* Ends the scan if a deployment refused a credential that had just been renewed. */
 void remote_check_answer(struct scan *scan, const struct call *call);
 

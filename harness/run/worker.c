@@ -219,6 +219,7 @@ struct report *worker_run(const struct scan_options *options, const struct launc
     if (!scan.ended && connect_first(&scan)) {
         entries_list(&scan);
         introduce_target(&scan);
+        remote_report_absent_tools(&scan);
     }
     if (jobs == 0) {
         state.jobs = choose_jobs(&scan);

@@ -99,9 +99,10 @@ static void list_tools(const struct scan *scan, json_t *document)
     json_set_text(document, "$comment",
                   "Only these tools are called. Each says that it is read-only: confirm that.");
     json_object_set_new(document, "tools", chosen);
-    progress_print(
-        "The listed tools say that they are read-only, but that is only the server's word.");
-    progress_print("Confirm each one, and add any other that is safe to call.");
+    progress_print(json_array_size(chosen) > 0
+                       ? "That a tool is read-only is only the server's word: confirm each one."
+                       : "No tool says that it is read-only, so none is listed.");
+    progress_print("Add any other that is safe to call to \"tools\".");
 }
 
 static void write_file(struct scan *scan)

@@ -70,6 +70,7 @@ static void a_fault_is_named_and_no_secret_is(void **state)
         {"'tool': []", "t.json:2: /tool"},
         {"'headers': {'A': '${TEST_UNSET}'}", "/headers/A: the environment variable TEST_UNSET"},
         {"'headers': {'A': '${TEST_SECRET}\\r\\nB: c'}", "line break"},
+        {"'headers': {'A': '\\u001b[31mb'}", "control character"},
         {"'headers': {'A: b': 'c'}", "not the name of a header"},
         {"'origins': ['file:///${TEST_SECRET}']", "must be a URL"},
         {"'approval': ['a']", "must be in \"tools\""},
