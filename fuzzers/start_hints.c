@@ -1,5 +1,8 @@
+/* Parser: harness/lab/hints.c */
 #include "fuzzers/fuzz.h"
 #include "harness/lab/hints.h"
+
+#include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -13,6 +16,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             FUZZ_PROPERTY(*at >= ' ' && *at <= '~' && *at != '$' && *at != '`' && *at != ';', 74,
                           "a target cannot put a command or an escape into our advice");
     }
+    char *program = hints_missing_program((const char *)data, size);
+    FUZZ_PROPERTY(!program || (program[0] != '.' && !strchr(program, '/')), 22,
+                  "the name of a program is no path");
+    free(program);
     strlist_free(&hints);
     strlist_free(&env);
     return 0;

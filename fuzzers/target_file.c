@@ -1,3 +1,4 @@
+/* Parser: harness/deploy/file.c */
 #include "fuzzers/fuzz.h"
 #include "harness/deploy/deployment.h"
 

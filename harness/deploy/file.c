@@ -142,7 +142,8 @@ static bool read_headers(struct reader *reader, const char *pointer, struct strl
         if (!*name || name[strspn(name, HEADER_NAME_CHARACTERS)])
             return refuse(reader, pointer, "\"%s\" is not the name of a header", name);
         if (has_control(text))
-            return refuse(reader, pointer, "the value of %s holds a line break or control character", name);
+            return refuse(reader, pointer,
+                          "the value of %s holds a line break or control character", name);
         if (credential_is_header(name))
             deployment_keep_secret(reader->deployment, text);
         strlist_addf(headers, "%s: %s", name, text);
@@ -191,7 +192,8 @@ static bool read_identity(struct reader *reader, const char *pointer, struct ide
     if (!!token + !!command + !!oauth > 1)
         return refuse(reader, pointer, "takes only one of token, token_command and oauth");
     if (token && (!*token || has_control(token)))
-        return refuse(reader, below(pointer, "token").text, "is empty or holds a line break or control character");
+        return refuse(reader, below(pointer, "token").text,
+                      "is empty or holds a line break or control character");
     if (command && json_array_size(command) == 0)
         return refuse(reader, below(pointer, "token_command").text, "names no program");
     if (!token && !command && !oauth)

@@ -16,6 +16,14 @@
     "(?:(?<![\\w/.-])|\\e\\[[0-9;]{0,16}m\\K)(?!ERR_|MODULE_NOT|NODE_MODULE)"                      \
     "[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\\w/])"
 
+#define PROGRAM "['\"`]?\\b([a-z][a-z0-9_.+-]{1,39})\\b['\"`]?"
+#define NOUN "(?:executable|binary|command|program|CLI)"
+#define MISSING_PROGRAM                                                                            \
+    "(?|" PROGRAM ":? (?:" NOUN                                                                    \
+    " (?:file )?(?:is |was )?not found|(?:is |was )?not (?:installed|found (?:in|on) \\$?PATH))"   \
+    "|(?:[Cc]ould not|[Cc]annot|[Uu]nable to) (?:find|locate) (?:the )?" PROGRAM " (?:" NOUN       \
+    "|(?:in|on) \\$?PATH))"
+
 static const struct {
     const char *sign;
     const char *hint;
@@ -84,4 +92,16 @@ void hints_find(const char *text, size_t length, const struct strlist *env, stru
     }
     strlist_free(&names);
     free(clean);
+}
+
+char *hints_missing_program(const char *text, size_t length)
+{
+    static struct pattern *missing;
+    struct span spans[2];
+
+    if (!missing)
+        missing = pattern_must_compile(MISSING_PROGRAM, 0);
+    if (pattern_search(missing, text, length, 0, spans, COUNT_OF(spans)) != PATTERN_MATCH)
+        return NULL;
+    return xstrndup(text + spans[1].start, spans[1].length);
 }

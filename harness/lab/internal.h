@@ -50,6 +50,7 @@ struct lab {
 int lab_open_path(const struct lab *lab, const char *path, int flags);
 bool lab_has(const struct lab *lab, const char *path);
 bool lab_put_text(struct lab *lab, const char *path, const char *text, struct error *error);
+void lab_discard_written_files(struct lab *lab);
 bool lab_watch(struct lab *lab, const char *path, enum watch_kind kind, struct error *error);
 
 /* world.c: the folders, the system's own files, the workspace and the secrets. */

@@ -150,6 +150,8 @@ bool lab_start(struct lab *lab, struct error *error)
     struct buf options = BUF_INIT(4 * MIB);
 
     lab_stop(lab);
+    if (lab_usage(lab).disk >= STAGE_DISK_MIB * MIB)
+        lab_discard_written_files(lab);
     if (!stage_verify_sealed(&lab->stage, error) || !prepare_mount_points(lab, error))
         goto out;
     for (size_t i = 0; i < argv->count; i++)

@@ -87,7 +87,7 @@ void lab_stop(struct lab *lab);
 /* Appends, for the user, how it ended, the end of its stderr and what may mend a failed start: a
  * variable to pass, a program to install, a folder to mount. Several lines; the target's words. */
 void lab_explain_failure(struct lab *lab, struct buf *out);
-/* Why the lab last cut the target off ("it ran more than 512 processes"), or NULL. */
+/* Why the lab cut off this start of the target ("it ran more than 512 processes"), or NULL. */
 const char *lab_limit_hit(struct lab *lab);
 
 struct lab_usage {
@@ -152,6 +152,9 @@ const struct lab_secret *lab_secrets(const struct lab *lab, size_t *count);
 const char *lab_programs_unseen(const struct lab *lab);
 /* From now on a recorder stands in for this installed program too, when it is run by name. */
 bool lab_record_program(struct lab *lab, const char *name, struct error *error);
+/* For a target that looks for a program's file before it runs it. True if the text says that a
+ * program is missing: that has a recorder now, so the call is worth repeating. */
+bool lab_supply_missing_program(struct lab *lab, const char *complaint);
 
 /* On return, each file and program effect that has happened is in the store. One system call. */
 void lab_sync(struct lab *lab);

@@ -173,6 +173,7 @@ bool lab_monitor_start(struct lab *lab, struct error *error)
 {
     struct monitor *monitor = &lab->monitor;
 
+    monitor->limit_hit = NULL;
     monitor->stderr_bytes = 0;
     monitor->reads_stdout = false;
     errno = pthread_create(&monitor->thread, NULL, run, lab);

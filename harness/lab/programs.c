@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "common/json.h"
 #include "common/text.h"
+#include "harness/lab/hints.h"
 #include "harness/lab/internal.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@
 #define MAX_ARGUMENT_BYTES (16 * KIB)
 #define MAX_SCRIPT_WORDS 64
 #define MAX_MISSING 8
+#define MAX_COMPLAINT (4 * KIB)
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-"
 
 static bool read_memory(pid_t pid, uint64_t address, void *bytes, size_t length)
@@ -93,6 +95,15 @@ static bool put_recorder(struct lab *lab, const char *folder, const char *name, 
 bool lab_record_program(struct lab *lab, const char *name, struct error *error)
 {
     return put_recorder(lab, LAB_PROGRAMS, name, error);
+}
+
+bool lab_supply_missing_program(struct lab *lab, const char *complaint)
+{
+    char *name = hints_missing_program(complaint, strnlen(complaint, MAX_COMPLAINT));
+    bool supplied = name && put_recorder(lab, LAB_RECORDERS, name, NULL);
+
+    free(name);
+    return supplied;
 }
 
 /* A shell looks for a file before it executes one, and `which` only looks. So each word that

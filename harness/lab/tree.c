@@ -26,7 +26,7 @@ struct node {
 
 struct walk {
     struct lab *lab;
-    void (*visit)(void *context, const char *path, const struct buf *content);
+    void (*visit)(void *context, const char *path, const struct buf *content); /* NULL removes */
     void *context;
 };
 
@@ -211,8 +211,12 @@ static void visit_if_written(const struct walk *walk, int parent, const char *pa
     struct buf content = BUF_INIT(MIB);
     struct stat status;
 
-    if (fstatat(parent, file_name(path), &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_size > 0 &&
-        status.st_mtime != OUR_TIME && lab_get(walk->lab, path, &content, NULL))
+    if (fstatat(parent, file_name(path), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        status.st_mtime == OUR_TIME)
+        return;
+    if (!walk->visit)
+        lab_remove(walk->lab, path);
+    else if (status.st_size > 0 && lab_get(walk->lab, path, &content, NULL))
         walk->visit(walk->context, path, &content);
     buf_free(&content);
 }
@@ -250,4 +254,9 @@ void lab_each_written_file(struct lab *lab,
                            void *context)
 {
     walk_folder(&(struct walk){lab, visit, context}, lab->stage.root, "", 0);
+}
+
+void lab_discard_written_files(struct lab *lab)
+{
+    lab_each_written_file(lab, NULL, NULL);
 }

@@ -93,12 +93,20 @@ bool scan_owns(const struct scan *scan, const char *name)
 struct exchange {
     struct plan_request *requests;
     size_t count, next;
+    struct lab *supplies; /* if set, a request that lacked a program is left for a second round */
 };
+
+static bool is_settled(const struct plan_request *request)
+{
+    return request->reply || request->failure;
+}
 
 static bool next_planned(void *context, struct batch_request *request)
 {
     struct exchange *exchange = context;
 
+    while (exchange->next < exchange->count && is_settled(&exchange->requests[exchange->next]))
+        exchange->next++;
     if (exchange->next == exchange->count)
         return false;
 
@@ -113,8 +121,11 @@ static void planned_done(void *context, const struct batch_request *request, str
                          const char *failure)
 {
     struct plan_request *planned = request->tag;
+    struct exchange *exchange = context;
 
-    (void)context;
+    if (exchange->supplies && answer && !call_succeeded(answer) &&
+        lab_supply_missing_program(exchange->supplies, call_text(answer)))
+        return;
     if (answer && answer->reply)
         planned->reply = json_incref(answer->reply);
     else
@@ -125,11 +136,14 @@ static bool exchange_requests(void *context, struct plan_request *requests, size
                               struct error *error)
 {
     struct scan *scan = context;
-    struct exchange exchange = {requests, count};
+    struct exchange rounds[] = {{requests, count, .supplies = scan->lab}, {requests, count}};
 
-    batch_run(scan, &(struct batch){next_planned, planned_done, &exchange});
-    for (size_t i = exchange.next; i < count; i++)
-        requests[i].failure = xstrdup(SCAN_ENDED_EARLY);
+    for (size_t i = 0; i < COUNT_OF(rounds); i++)
+        batch_run(scan, &(struct batch){next_planned, planned_done, &rounds[i]});
+    for (size_t i = 0; i < count; i++) {
+        if (!is_settled(&requests[i]))
+            requests[i].failure = xstrdup(SCAN_ENDED_EARLY);
+    }
     (void)error;
     return true;
 }

@@ -154,3 +154,17 @@ test('a start that fails says why, and what to do', async () => {
     assert.match(stderr, advice);
   }
 });
+
+test('a program that the server looks for, and does not find, gets a recorder', async () => {
+  const words = ['--class', 'argument-injection', '--', 'node', 'lab-user.mjs', 'chart'];
+  const { code, confirmed, output } = await assayReport(['scan', ...words]);
+  assert.equal(code, 1, output);
+  assert.match(confirmed[0].evidence.effect, /chart-tool show --/);
+});
+
+test('a server that fills its disk is cut off, and the report says so', async () => {
+  const words = ['--class', 'sql-injection', '--call-timeout', '3600'];
+  const { code, report } = await assayReport(['scan', ...words, '--', 'node', 'lab-user.mjs', 'hoard']);
+  assert.equal(code, 3);
+  assert.match(JSON.stringify(report), /filled the lab's 1024 MiB of disk/);
+});

@@ -41,6 +41,21 @@ static void other_capitals_are_no_variables(void **state)
     assert_owned_text(hints_for("missing /opt/SOME_FILE/x"), "");
 }
 
+static void a_missing_program_is_named(void **state)
+{
+    static const char *const complaints[] = {
+        "exec: \"helm\": executable file not found in $PATH",
+        "Error: helm is not installed.",
+        "bash: line 1: helm: command not found",
+        "The 'helm' binary was not found",
+        "Could not find helm in PATH",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(complaints); i++)
+        assert_owned_text(hints_missing_program(complaints[i], strlen(complaints[i])), "helm");
+    assert_null(hints_missing_program("file not found", strlen("file not found")));
+}
+
 static void set(const char *root, const char *folder, const char *name, const char *value)
 {
     char *parent = xasprintf("%s%s", root, folder);
@@ -68,6 +83,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_missing_variable_is_named),
+        cmocka_unit_test(a_missing_program_is_named),
         cmocka_unit_test(other_capitals_are_no_variables),
         cmocka_unit_test_setup_teardown(each_kind_of_machine_gets_its_remedy, test_folder_setup,
                                         test_folder_teardown),

@@ -229,6 +229,8 @@ static void a_greedy_target_is_cut_off(void **state)
     assert_cut_off("for i in $(seq 520); do sleep 9999 & done; wait", "512 processes");
     assert_cut_off("yes", "256 MiB to stderr");
     assert_cut_off("cat /dev/zero >/tmp/full; sleep 9999", "1024 MiB of disk");
+    assert_string_equal(run("echo room >/tmp/new && cat /tmp/new"), "room\n");
+    assert_null(lab_limit_hit(lab));
 }
 
 #define CASE(test) cmocka_unit_test_setup(test, new_case)
