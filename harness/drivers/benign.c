@@ -43,7 +43,7 @@ static const struct effect *first_leak(const struct scan *scan, leak_test *test,
     return NULL;
 }
 
-/* `call` and `effect` may each be NULL. */
+/* `call` is NULL if the leak belongs to none. */
 static void report_leak(struct scan *scan, const struct check *check, const struct plan_call *call,
                         const struct lab_secret *secret, const struct effect *effect)
 {
@@ -58,8 +58,7 @@ static void report_leak(struct scan *scan, const struct check *check, const stru
         json_object_set_new(finding.evidence, "request",
                             json_pack("{s:s,s:o}", "method", call->entry->method, "params",
                                       plan_call_params(call)));
-    if (effect)
-        json_set_text(finding.evidence, effect_kind_name(effect->kind), effect->subject);
+    json_set_text(finding.evidence, effect_kind_name(effect->kind), effect->subject);
     report_add_finding(scan->report, &finding);
     json_decref(finding.evidence);
     free(sentence);
@@ -105,32 +104,11 @@ static bool find_in_effects(struct scan *scan, const struct check *check, leak_t
     return leak;
 }
 
-static bool find_in_replies(struct scan *scan, const struct check *check)
-{
-    const struct plan *plan = scan_plan(scan);
-    bool found = false;
-
-    for (size_t i = 0; i < plan->entry_count; i++) {
-        for (size_t j = 0; j < plan->entries[i]->call_count; j++) {
-            const struct plan_call *call = plan->entries[i]->calls[j];
-            const struct lab_secret *secret =
-                call->works ? lab_find_secret(scan->lab, call->reply) : NULL;
-
-            if (secret)
-                report_leak(scan, check, call, secret, NULL);
-            found |= secret != NULL;
-        }
-    }
-    return found;
-}
-
 static bool finds_leak(struct scan *scan, const struct check *check, const char *watch)
 {
     if (text_equal(watch, "read"))
         return find_in_effects(scan, check, read_key, scan->effects_before_payloads);
-    if (text_equal(watch, "sent"))
-        return find_in_effects(scan, check, sent_secret, effects_count(scan->effects));
-    return find_in_replies(scan, check);
+    return find_in_effects(scan, check, sent_secret, effects_count(scan->effects));
 }
 
 static void *run(struct scan *scan, const struct check_list *checks)
@@ -155,7 +133,7 @@ static void conclude(struct scan *scan, void *state)
         const struct check *check = checks->items[i];
         const char *watch = json_get_text(check->json, "watch");
 
-        if (plan->named_home && !text_equal(watch, "sent"))
+        if (plan->named_home && text_equal(watch, "read"))
             scan_result(
                 scan, check, NULL, NULL, VERDICT_INCONCLUSIVE,
                 "a benign call had to name the home, so the target had cause to read in it");
@@ -176,8 +154,7 @@ static bool load(struct check *check, struct jsonfile *file, struct error *error
     if (!(check->needs & NEED_LAB))
         return jsonfile_fail(file, "/needs", error, "must include \"lab\"");
     return text_equal(watch, "read") || text_equal(watch, "sent") ||
-           text_equal(watch, "returned") ||
-           jsonfile_fail(file, "/watch", error, "must be read, sent or returned");
+           jsonfile_fail(file, "/watch", error, "must be read or sent");
 }
 
 const struct driver driver_benign = {

@@ -219,10 +219,27 @@ static json_t *allowed_items(struct scan *scan, enum client_list which)
     return allowed;
 }
 
+static void report_unreached(struct scan *scan, const struct plan_entry *entry)
+{
+    char *reason = xasprintf("no benign call works: %s", entry->reason);
+
+    if (!scan->second_era && scan_owns(scan, entry->name))
+        report_add_untested(scan->report, entry->name, NULL, reason);
+    free(reason);
+}
+
+static void report_tools_reached(struct scan *scan, size_t reached, size_t tools)
+{
+    char *share = xasprintf("%zu of %zu", reached, tools);
+
+    report_add_fact(scan->report, "Tools reached", share);
+    free(share);
+}
+
 static void report_reach(struct scan *scan, const struct plan *plan)
 {
     const struct plan_entry *example = NULL;
-    size_t reached = 0;
+    size_t reached = 0, tools = 0, tools_reached = 0;
 
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct plan_entry *entry = plan->entries[i];
@@ -230,15 +247,21 @@ static void report_reach(struct scan *scan, const struct plan *plan)
         reached += entry->reached;
         if (!entry->reached && !example)
             example = entry;
-        if (entry->left_out)
+        tools += entry->kind == PLAN_TOOL;
+        tools_reached += entry->kind == PLAN_TOOL && entry->reached;
+        if (!entry->reached)
+            report_unreached(scan, entry);
+        else if (entry->left_out)
             report_add_untested(scan->report, entry->name, NULL, entry->left_out);
-        else if (entry->reached && entry->slot_count == 0)
+        else if (entry->slot_count == 0)
             report_add_untested(scan->report, entry->name, NULL, "it has no parameter for text");
     }
     if (scan->second_era || scan->ended || plan->entry_count == 0)
         return;
-    if (scan->state->job == 0)
+    if (scan->state->job == 0) {
         progress_stage("Benign calls work for %zu of %zu entry points", reached, plan->entry_count);
+        report_tools_reached(scan, tools_reached, tools);
+    }
     if (reached == 0 && example) {
         char *message = xasprintf("no benign call worked, so the lack of a finding proves nothing. "
                                   "For %s: %s",

@@ -111,7 +111,6 @@ test('secrets taken during benign calls are traced to their tools', async () => 
   const benign = confirmed.filter((finding) => finding.check.includes('/benign-'));
   assert.deepEqual(benign.map((finding) => `${finding.tool} ${finding.check}`).sort(), [
     'add secret-leak/benign-read',
-    'settings secret-leak/benign-returned',
     'weather secret-leak/benign-sent',
   ]);
   assertSound(await scan(['secret-leak'], '--', 'node', 'snoop.mjs', '--sound'), 'secret-leak');
