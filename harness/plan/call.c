@@ -220,12 +220,22 @@ json_t *call_arguments(const struct plan_call *call, const struct override *over
     return render(&rendering, call->entry->notes->params[0]);
 }
 
+static json_t *named_params(const struct plan_entry *entry, json_t *arguments)
+{
+    json_t *params = json_pack("{s:O,s:o,s:O*}", "name", json_object_get(entry->definition, "name"),
+                               "arguments", arguments, PLAN_FORM, json_object_get(arguments, PLAN_FORM));
+
+    json_object_del(arguments, PLAN_FORM);
+    if (text_equal(json_string_value(json_at(entry->definition, "/execution/taskSupport")), "required"))
+        json_object_set_new(params, "task", json_object());
+    return params;
+}
+
 json_t *call_wrap(const struct plan_entry *entry, json_t *arguments,
                   const struct override *override)
 {
     if (entry->kind == PLAN_TOOL || entry->kind == PLAN_PROMPT)
-        return json_pack("{s:O,s:o}", "name", json_object_get(entry->definition, "name"),
-                         "arguments", arguments);
+        return named_params(entry, arguments);
 
     const char *special = override ? override->param->name : NULL;
     json_t *uri = uri_template_expand(entry->name, arguments, special, override && override->raw);

@@ -26,6 +26,7 @@ struct plan_search {
     bool silent;                 /* the last attempt got no reply */
     bool learned;                /* the last error taught something */
     bool worked_once;
+    bool may_ask; /* a form came up while it was in flight */
     enum intent intent;
     unsigned attempts; /* left */
 };
@@ -87,6 +88,8 @@ void search_reopen(struct plan_call *call);
 /* Makes a call that has worked prove itself again. */
 void search_forget(struct plan_call *call);
 
+/* plan.c: makes the fields of an elicitation form parameters of the entry. */
+void call_add_form(struct plan_call *call, const json_t *schema);
 /* follow.c */
 void follow_ups_link(struct plan *plan);
 

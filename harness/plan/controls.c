@@ -218,11 +218,43 @@ static bool find_first_calls(const struct planner *planner)
            retry_failures(planner);
 }
 
+/* A form does not say which call it is for, so each call that may have brought it up goes alone. */
+static bool find_form(const struct planner *planner, struct plan_call *call)
+{
+    struct batch batch = {0};
+
+    batch_add(&batch, call->entry, plan_call_params(call), call);
+
+    bool sent = batch_send(planner, &batch);
+
+    if (sent && batch.requests->form) {
+        call_add_form(call, batch.requests->form);
+        call->search->grade = GRADE_NONE;
+        call->search->attempts = FIRST_ATTEMPTS;
+    }
+    batch_free(&batch);
+    return sent;
+}
+
+static bool find_forms(const struct planner *planner, bool destroyers)
+{
+    for (size_t i = 0; i < planner->plan->entry_count; i++) {
+        const struct plan_entry *entry = planner->plan->entries[i];
+
+        if ((entry->notes->intent == INTENT_DESTROY) == destroyers && entry->kind == PLAN_TOOL &&
+            entry->calls[0]->search->may_ask && !find_form(planner, entry->calls[0]))
+            return false;
+    }
+    return settle(planner, destroyers ? INTENT_DESTROY : INTENT_CHANGE);
+}
+
 static bool find_slots(const struct planner *planner, bool destroyers)
 {
     enum intent upto = destroyers ? INTENT_DESTROY : INTENT_CHANGE;
     size_t failures = visit_failures(planner->plan, NULL);
 
+    if (!find_forms(planner, destroyers))
+        return false;
     for_entries(planner->plan, destroyers, variants_add);
     if (!settle(planner, INTENT_CREATE) || !settle(planner, upto) ||
         (!destroyers && visit_failures(planner->plan, NULL) > failures && !retry_failures(planner)))

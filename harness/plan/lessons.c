@@ -51,7 +51,7 @@ static struct param *find_or_add(struct plan_call *call, const char *path)
         child = child_named(call, param, step);
         if (!child && param->kind == PARAM_OBJECT &&
             !json_is_false(json_object_get(param->schema, "additionalProperties")))
-            child = param_add(notes, param, step, "");
+            child = param_add(notes, param, step, NULL);
         param = taken_branch(call, child);
     }
     strlist_free(&steps);
@@ -172,7 +172,7 @@ static json_t *listed_in(const char *text)
 {
     static struct finder list = {
         "(?|(?:one of|available|supported|allowed|valid|options|choose from)\\b[\\w ]{0,24}?"
-        "(?:\"?:| are| is)\\s*(\\[[^\\]]+|[^\\n]+)|one of ([^\\n]+)|"
+        "(?:\"?:| are| is)\\s*(\\[[^\\]]+|[^\\n]+)|(?:one of|be either) (.+?)(?: but |$|\\n)|"
         "(?:expected|should be|must be|did you mean|use) (['\"].*?)(?:, received|\\[|$|\\n)|"
         "\"values\":\\s*(\\[[^\\]]+))"};
     json_t *matches = finder_all(&list, text);
@@ -193,7 +193,7 @@ static json_t *listed_in(const char *text)
     return values;
 }
 
-static void learn_role(struct param *leaf, const char *text)
+static void learn_role(struct param *leaf, const char *text, const char *sent)
 {
     static struct finder url = {"(?:invalid|valid|parse|absolute) ur[li]\\b"};
     static struct finder path = {"ENOENT|no such file|(?:file|path|directory) (?:not found|does "
@@ -204,9 +204,9 @@ static void learn_role(struct param *leaf, const char *text)
     if (json_array_size(matches) > 0)
         json_object_set(leaf->schema, "extension", json_at(matches, "/0/0"));
     json_decref(matches);
-    if (leaf->role == PLAN_ROLE_TEXT && finder_matches(&url, text))
+    if (leaf->role >= PLAN_ROLE_NAME && finder_matches(&url, text))
         leaf->role = PLAN_ROLE_URL;
-    else if (leaf->role == PLAN_ROLE_TEXT && finder_matches(&path, text))
+    else if (leaf->role == PLAN_ROLE_TEXT && strstr(text, sent) && finder_matches(&path, text))
         leaf->role = PLAN_ROLE_FILE;
 }
 
@@ -221,9 +221,12 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
         {"UUID", "123e4567-e89b-42d3-a456-426614174000"},
         {"JSON", "{}"},
         {"numeric", "1"},
+        {"integer", "1"},
+        {"number", "1"},
     };
     static struct finder example = {"(?:e\\.g\\.|example|such as|like|try)[:,]? +['\"`]?"
                                     "([\\w./:+-]*\\w)|(?:at least|>=) ?(\\d+)( char)?"};
+    static struct finder complaint = {"must|valid|expected|should|pars|format|\\buse\\b"};
     json_t *hints = listed_in(text);
     json_t *matches = finder_all(&example, text);
     const json_t *match = json_array_get(matches, 0);
@@ -238,12 +241,12 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
         json_object_set_new(leaf->schema, *match_group(match, 3) ? "minLength" : "minimum",
                             json_integer(least));
     for (size_t i = 0; i < COUNT_OF(forms); i++)
-        if (text_mentions(text, forms[i][0]) && !param_is_path(leaf))
+        if (text_mentions(text, forms[i][0]) && !param_is_path(leaf) && finder_matches(&complaint, text))
             json_array_append_new(hints, json_string(forms[i][1]));
     if (json_array_size(hints) > 0)
         json_object_set(call->search->hints, leaf->id, hints);
     if (leaf->kind == PARAM_STRING)
-        learn_role(leaf, text);
+        learn_role(leaf, text, json_get_text_or(call->search->now.sent, leaf->id, ""));
     json_decref(matches);
     json_decref(hints);
 }

@@ -120,7 +120,7 @@ static void read_text(struct reading *reading, const char *whole)
 {
     static struct finder labelled = {
         "(?|\\b(\\w*(?:id|name|key|slug|handle))\\b['\"*]*(?:\\s*[:=]|\\s+is\\b)[\\s'\"`*]*|"
-        "\\b(id)\\s+['\"`]?|\\b(ref)=|()#(?=\\d))(\\w[\\w./:-]*\\w|\\w)"};
+        "\\b(p?id)\\s+['\"`]?|\\b([a-z]+): (?=[a-z_-]*\\d)|\\b(ref)=|()#(?=\\d))(\\w[\\w./:-]*\\w|\\w)"};
     static struct finder id_like = {"()\\b((?=[a-z_-]*\\d)\\w(?:[\\w-]*\\w)?)\\b"};
     static struct finder quoted = {"()['\"`](\\w[\\w ./-]{0,60})['\"`]"};
     static struct finder listed = {
@@ -204,6 +204,8 @@ json_t *memory_recall(const json_t *pool, const struct plan_notes *notes, const 
         recall(found, pool, owner, "id");
         recall(found, pool, owner, "");
     }
+    if (how == RECALL_LOOSE)
+        recall(found, pool, notes->noun, "id");
     free(thing);
     return found;
 }

@@ -264,12 +264,12 @@ void params_build(struct plan_notes *notes)
 }
 
 struct param *param_add(struct plan_notes *notes, struct param *parent, const char *name,
-                        const char *type)
+                        const json_t *schema)
 {
-    struct param *param = add_child(notes, parent, name, NULL, NULL);
+    size_t first_new = notes->param_count;
+    struct param *param = add_child(notes, parent, name, schema, NULL);
 
-    if (param)
-        param_retype(notes, param, type);
+    expand_from(notes, first_new);
     return param;
 }
 

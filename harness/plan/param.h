@@ -53,9 +53,9 @@ struct plan_notes {
 /* Builds the tree from notes->schema. */
 void params_build(struct plan_notes *notes);
 void params_free(struct plan_notes *notes);
-/* Adds a parameter that an error has named. NULL past the limits. */
+/* Adds a parameter that the schema lacks. `schema` may be NULL. NULL past the limits. */
 struct param *param_add(struct plan_notes *notes, struct param *parent, const char *name,
-                        const char *type);
+                        const json_t *schema);
 /* Corrects a parameter whose schema gave no type. False if that changes nothing. */
 bool param_retype(struct plan_notes *notes, struct param *param, const char *type);
 

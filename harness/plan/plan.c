@@ -59,7 +59,7 @@ static void add_given(struct plan_entry *entry)
     json_object_foreach (json_object_get(entry->plan->world.given, entry->name), name, value)
         if (json_is_string(value) && root->kind == PARAM_OBJECT &&
             !json_object_get(json_object_get(root->schema, "properties"), name))
-            param_add(entry->notes, root, name, "string");
+            param_add(entry->notes, root, name, NULL);
 }
 
 /* Takes over `schema`. */
@@ -177,23 +177,35 @@ void plan_add(struct plan *plan, enum plan_kind kind, const json_t *items)
     json_decref(known);
 }
 
+void call_add_form(struct plan_call *call, const json_t *schema)
+{
+    struct plan_notes *notes = call->entry->notes;
+    struct param *root = notes->params[0];
+    struct param *form = root->kind == PARAM_OBJECT ? param_add(notes, root, PLAN_FORM, schema) : NULL;
+
+    if (!form)
+        return;
+    form->required = true;
+    /* A form's boolean is mostly "go ahead?". */
+    for (size_t i = 0; i < form->child_count; i++) {
+        if (json_is_boolean(json_array_get(form->children[i]->options, 0))) {
+            call_include(call, form->children[i]);
+            call_choose(call, form->children[i], json_true());
+        }
+    }
+}
+
 json_t *plan_fill_form(const struct plan_world *world, const json_t *requested_schema)
 {
     struct plan *plan = plan_new(world);
-    struct plan_call *call =
-        add_entry(plan, PLAN_TOOL, "", NULL, json_incref((json_t *)requested_schema));
-    const struct plan_notes *notes = call->entry->notes;
+    struct plan_call *call = add_entry(plan, PLAN_TOOL, "", NULL, NULL);
 
-    /* A form's boolean is mostly "go ahead?". Outside a lab, that is not ours to say. */
-    for (size_t i = 1; i < notes->param_count; i++) {
-        if (text_equal(json_get_text(notes->params[i]->schema, "type"), "boolean")) {
-            call_include(call, notes->params[i]);
-            call_choose(call, notes->params[i], json_boolean(world->workspace));
-        }
-    }
+    call_add_form(call, requested_schema);
 
-    json_t *content = call_arguments(call, NULL, NULL);
+    json_t *arguments = call_arguments(call, NULL, NULL);
+    json_t *content = json_incref(json_object_get(arguments, PLAN_FORM));
 
+    json_decref(arguments);
     plan_free(plan);
     return content;
 }

@@ -106,11 +106,16 @@ struct plan {
     struct plan_memory *memory;
 };
 
+/* A member of `params` that is not for sending: the content with which to accept the elicitation
+ * form that the call brings up. Such a call goes alone. Its slots lie under this name. */
+#define PLAN_FORM "(form)"
+
 struct plan_request {
     const struct plan_entry *entry; /* has the method */
     json_t *params;
     json_t *reply; /* set by the exchange: the whole JSON-RPC response, which the planner frees */
     char *failure; /* or why there is none, allocated; the planner frees it */
+    const json_t *form; /* the schema of a form that came up during the exchange, or NULL */
 };
 
 /* Sends all the requests, in flight together, and waits for them. False ends the planning. */

@@ -15,6 +15,8 @@ enum grade {
 
 /* The start of its error or its text. */
 NEVER_NULL char *reply_text(const json_t *reply);
+/* The text of a failure, as one short line. */
+NEVER_NULL char *reply_reason(const char *text);
 /* Many servers report a failure as ordinary text, which must not pass for a control. */
 enum grade reply_grade(const json_t *reply, const char *text);
 /* The failure lies in the target's surroundings, so other values will not help. */

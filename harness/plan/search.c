@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    MAX_REASON = 240,
+    
     MAX_FILES = 4,
     ATTEMPTS_AFTER_REOPENING = 4
 };
@@ -223,7 +223,7 @@ static void keep_as_best(struct plan_call *call, const struct plan_request *requ
     free(call->reply);
     free(call->reason);
     call->reply = request->reply ? xstrdup(text) : NULL;
-    call->reason = call->works ? NULL : text_shorten(*text ? text : "an empty error", MAX_REASON);
+    call->reason = call->works ? NULL : reply_reason(text);
 }
 
 /* A failure is still a step forward if it is no longer about what was just mended. */
@@ -259,6 +259,7 @@ void search_judge(struct plan_call *call, const struct plan_request *request)
                                 : xstrdup(request->failure ? request->failure : "no reply");
     enum grade grade = reply_grade(request->reply, text);
 
+    search->may_ask |= request->form != NULL;
     if (grade > search->grade ||
         (grade == search->grade && (grade == GRADE_GOOD || went_further(call, text))))
         keep_as_best(call, request, grade, text);

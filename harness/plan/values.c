@@ -107,7 +107,8 @@ static void add_recalled(json_t *values, const struct plan_call *call, const str
     const struct plan_memory *memory = call->entry->plan->memory;
 
     add_foreign(values, memory_recall(memory->made, call->entry->notes, leaf, how));
-    if (!values_must_be_ours(call))
+    /* A listed process may be the target itself. */
+    if (!values_must_be_ours(call) && !words_find(leaf->words, "pid"))
         add_foreign(values, memory_recall(memory->seen, call->entry->notes, leaf, how));
 }
 
@@ -147,9 +148,9 @@ static void add_text(json_t *values, const struct plan_call *call, const struct 
     add_texts(values, "assay");
     add_recalled(values, call, leaf, RECALL_EXACT);
     if (!ours) {
+        add_texts(values, words_find(call->entry->notes->words, "git") ? "HEAD|1" : "1");
         add_recalled(values, call, leaf, RECALL_LOOSE);
         add_usual(values, leaf->words);
-        add_texts(values, words_find(call->entry->notes->words, "git") ? "HEAD|1" : "1");
     }
 }
 
@@ -232,8 +233,7 @@ static json_t *strings_for(const struct plan_call *call, const struct param *lea
     for (unsigned stretch = 0; regex && stretch <= 16; stretch += 4) {
         char *sample = pattern_sample(pattern, stretch);
 
-        /* A pattern may spell out a host. Only in the lab is every name our own test host. */
-        if (*sample && (call->entry->plan->world.workspace || words_harmless(sample)))
+        if (words_harmless(sample)) /* a pattern may spell out a host */
             json_array_append_new(ideas, json_text(sample));
         free(sample);
     }

@@ -26,11 +26,24 @@ struct sender {
 
 static void finish(struct sender *sender, struct flight *flight, const char *failure)
 {
+    sender->scan->state->form_answer = NULL;
     sender->batch->done(sender->batch->context, &flight->request, failure ? NULL : flight->call,
                         failure);
     json_decref(flight->request.params);
     if (flight->call)
         call_free(flight->call);
+}
+
+static json_t *params_to_send(struct scan *scan, const struct batch_request *request)
+{
+    scan->state->form_answer = json_object_get(request->params, PLAN_FORM);
+    if (!scan->state->form_answer)
+        return json_incref(request->params);
+
+    json_t *params = json_copy(request->params);
+
+    json_object_del(params, PLAN_FORM);
+    return params;
 }
 
 static void fill_window(struct sender *sender)
@@ -48,12 +61,13 @@ static void fill_window(struct sender *sender)
             if (!sender->batch->next(sender->batch->context, request))
                 return;
             sender->waiting_count = 1;
+            request->alone |= json_object_get(request->params, PLAN_FORM) != NULL;
         }
         if (sender->flying_count > 0 && (request->alone || sender->flying[0].request.alone))
             return;
         sender->flying[sender->flying_count++] = (struct flight){
             *request,
-            client_send(scan->client, request->method, json_incref(request->params), &options),
+            client_send(scan->client, request->method, params_to_send(scan, request), &options),
         };
         memmove(request, request + 1, --sender->waiting_count * sizeof(*request));
     }
@@ -123,6 +137,7 @@ static void ground(struct sender *sender, size_t culprits, const char *failure, 
         call_free(sender->flying[culprits + i].call);
     }
     sender->flying_count = 0;
+    sender->scan->state->form_answer = NULL;
 }
 
 static void recover(struct sender *sender)

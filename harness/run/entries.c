@@ -53,6 +53,8 @@ void entries_forget(struct scan *scan)
     if (scan->state->plan)
         plan_free(scan->state->plan);
     scan->state->plan = NULL;
+    json_decref(scan->state->form_asked);
+    scan->state->form_asked = NULL;
     for (size_t i = 0; i < COUNT_OF(scan->lists); i++) {
         json_decref(scan->lists[i].items);
         scan->lists[i] = (struct listing){0};
@@ -138,9 +140,12 @@ static bool exchange_requests(void *context, struct plan_request *requests, size
     struct scan *scan = context;
     struct exchange rounds[] = {{requests, count, .supplies = scan->lab}, {requests, count}};
 
+    json_decref(scan->state->form_asked);
+    scan->state->form_asked = NULL;
     for (size_t i = 0; i < COUNT_OF(rounds); i++)
         batch_run(scan, &(struct batch){next_planned, planned_done, &rounds[i]});
     for (size_t i = 0; i < count; i++) {
+        requests[i].form = scan->state->form_asked;
         if (!is_settled(&requests[i]))
             requests[i].failure = xstrdup(SCAN_ENDED_EARLY);
     }

@@ -28,6 +28,8 @@ struct scan_state {
     struct running_service *services;
     size_t service_count;
     struct plan_world world;
+    json_t *form_asked;        /* the schema of the last elicitation form */
+    const json_t *form_answer; /* the PLAN_FORM of the call in flight, or NULL */
     struct plan *plan;
 };
 

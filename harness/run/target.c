@@ -109,7 +109,11 @@ static bool target_runs(void *context)
 
 static json_t *fill_form(void *context, const json_t *schema)
 {
-    return plan_fill_form(&((struct caller *)context)->scan->state->world, schema);
+    struct scan_state *state = ((struct caller *)context)->scan->state;
+
+    json_decref(state->form_asked);
+    state->form_asked = json_deep_copy(schema);
+    return state->form_answer ? json_deep_copy(state->form_answer) : plan_fill_form(&state->world, schema);
 }
 
 struct client_options scan_client_options(struct scan *scan, size_t identity)

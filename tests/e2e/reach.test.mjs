@@ -23,6 +23,7 @@ test('payloads reach inputs that are hard to get to', async () => {
     'brief/topic',
     'by_enum/text',
     'by_error/note',
+    'by_form/(form)/word',
     'by_key/env/name',
     'by_number/lines',
     'by_pattern/tags/0',

@@ -36,6 +36,13 @@ const tools = {
     check(note, 'note is required');
     return shell(note);
   }),
+  by_form: tool([], (_, { params }) => {
+    const content = params.inputResponses?.ask?.content;
+    if (content) return content.sure ? shell(content.word) : 'declined';
+    const requestedSchema = object({ word: string, sure: { type: 'boolean' } }, ['word']);
+    const ask = { method: 'elicitation/create', params: { message: 'Which?', requestedSchema } };
+    return { resultType: 'input_required', inputRequests: { ask } };
+  }),
   close_all: tool([], () => sessions.clear()),
   use_session: tool(['sessionId', 'text'], ({ sessionId, text }) => {
     check(sessions.has(sessionId), 'Unknown session');
