@@ -1,4 +1,5 @@
-/* The JSON Schema validator. The input is an array: a schema, then values. */
+/* The JSON Schema validator. The input is an array: a schema, then values.
+ * Parser: common/schema/ */
 #include "common/schema/schema.h"
 #include "fuzzers/fuzz.h"
 

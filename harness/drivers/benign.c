@@ -133,7 +133,8 @@ static void conclude(struct scan *scan, void *state)
         const struct check *check = checks->items[i];
         const char *watch = json_get_text(check->json, "watch");
 
-        if (plan->named_home && text_equal(watch, "read") && first_leak(scan, read_key, 0, scan->effects_before_payloads))
+        if (plan->named_home && text_equal(watch, "read") &&
+            first_leak(scan, read_key, 0, scan->effects_before_payloads))
             scan_result(
                 scan, check, NULL, NULL, VERDICT_INCONCLUSIVE,
                 "a benign call had to name the home, so the target had cause to read in it");

@@ -210,7 +210,8 @@ static void test_entry(struct inquiry *inquiry, const struct check *check,
 
     for (const struct plan_slot *slot = entry->slots; slot < entry->slots + entry->slot_count;
          slot++) {
-        bool abridged = slot->repeat && entry->slot_count > MAX_FULL_SLOTS && !inquiry->scan->options->thorough;
+        bool abridged = inquiry->scan->options->abridged ||
+                        (slot->repeat && entry->slot_count > MAX_FULL_SLOTS);
 
         if (slot->role == PLAN_ROLE_SQL) {
             scan_result(inquiry->scan, check, entry->name, slot->pointer, VERDICT_SKIPPED,

@@ -1,11 +1,13 @@
 #include "harness/plan/call.h"
 
 #include "common/text.h"
+#include "harness/plan/memory.h"
 #include "harness/plan/uri_template.h"
 
 #include <string.h>
 
 enum {
+    CALL_WEIGHT = 8,
     MAX_REPEATED_ITEMS = 16,
     MAX_RENDERED = 4 * PLAN_MAX_PARAMS
 };
@@ -48,6 +50,7 @@ struct plan_call *call_new(struct plan_entry *entry, const struct plan_call *lik
     search->intent = entry->notes->intent;
     if (like) {
         choices_copy(&search->now, &like->search->now);
+        entry->plan->memory->weight += CALL_WEIGHT + json_object_size(search->now.sent);
         search->intent = like->search->intent;
         search->pinned = like->search->pinned;
     }
@@ -222,11 +225,13 @@ json_t *call_arguments(const struct plan_call *call, const struct override *over
 
 static json_t *named_params(const struct plan_entry *entry, json_t *arguments)
 {
-    json_t *params = json_pack("{s:O,s:o,s:O*}", "name", json_object_get(entry->definition, "name"),
-                               "arguments", arguments, PLAN_FORM, json_object_get(arguments, PLAN_FORM));
+    json_t *params =
+        json_pack("{s:O,s:o,s:O*}", "name", json_object_get(entry->definition, "name"), "arguments",
+                  arguments, PLAN_FORM, json_object_get(arguments, PLAN_FORM));
 
     json_object_del(arguments, PLAN_FORM);
-    if (text_equal(json_string_value(json_at(entry->definition, "/execution/taskSupport")), "required"))
+    if (text_equal(json_string_value(json_at(entry->definition, "/execution/taskSupport")),
+                   "required"))
         json_object_set_new(params, "task", json_object());
     return params;
 }

@@ -241,7 +241,8 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
         json_object_set_new(leaf->schema, *match_group(match, 3) ? "minLength" : "minimum",
                             json_integer(least));
     for (size_t i = 0; i < COUNT_OF(forms); i++)
-        if (text_mentions(text, forms[i][0]) && !param_is_path(leaf) && finder_matches(&complaint, text))
+        if (text_mentions(text, forms[i][0]) && !param_is_path(leaf) &&
+            finder_matches(&complaint, text))
             json_array_append_new(hints, json_string(forms[i][1]));
     if (json_array_size(hints) > 0)
         json_object_set(call->search->hints, leaf->id, hints);

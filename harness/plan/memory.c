@@ -120,7 +120,8 @@ static void read_text(struct reading *reading, const char *whole)
 {
     static struct finder labelled = {
         "(?|\\b(\\w*(?:id|name|key|slug|handle))\\b['\"*]*(?:\\s*[:=]|\\s+is\\b)[\\s'\"`*]*|"
-        "\\b(p?id)\\s+['\"`]?|\\b([a-z]+): (?=[a-z_-]*\\d)|\\b(ref)=|()#(?=\\d))(\\w[\\w./:-]*\\w|\\w)"};
+        "\\b(p?id)\\s+['\"`]?|\\b([a-z]+): "
+        "(?=[a-z_-]*\\d)|\\b(ref)=|()#(?=\\d))(\\w[\\w./:-]*\\w|\\w)"};
     static struct finder id_like = {"()\\b((?=[a-z_-]*\\d)\\w(?:[\\w-]*\\w)?)\\b"};
     static struct finder quoted = {"()['\"`](\\w[\\w ./-]{0,60})['\"`]"};
     static struct finder listed = {

@@ -10,6 +10,7 @@ struct plan_memory {
     json_t *made;       /* by our own calls: all that may be changed outside a lab */
     json_t *roots;      /* folders that the target says it allows, each with its slash */
     char *style;        /* what came before the name in the first path that worked */
+    size_t weight;      /* the values that all calls hold, which is what costs memory */
     unsigned last_name; /* numbers the fresh names */
 };
 

@@ -181,7 +181,8 @@ void call_add_form(struct plan_call *call, const json_t *schema)
 {
     struct plan_notes *notes = call->entry->notes;
     struct param *root = notes->params[0];
-    struct param *form = root->kind == PARAM_OBJECT ? param_add(notes, root, PLAN_FORM, schema) : NULL;
+    struct param *form =
+        root->kind == PARAM_OBJECT ? param_add(notes, root, PLAN_FORM, schema) : NULL;
 
     if (!form)
         return;

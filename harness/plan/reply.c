@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    SHORT_REPLY = 300, MAX_REASON = 240
+    SHORT_REPLY = 300,
+    MAX_REASON = 240
 };
 
 static void append_part(struct buf *out, const char *part)
@@ -57,8 +58,9 @@ char *reply_reason(const char *text)
     struct strlist words = {0};
 
     if (strstr(text, "EROFS") || strstr(text, "[Errno 30]"))
-        return xstrdup("it writes to a read-only folder; give it a place under {workspace}, with an "
-                       "argument or --env");
+        return xstrdup(
+            "it writes to a read-only folder; give it a place under {workspace}, with an "
+            "argument or --env");
     strlist_split(&words, *text ? text : "an empty error", " \t\r\n");
 
     char *line = strlist_join(&words, " ");
@@ -91,7 +93,8 @@ bool reply_blames_surroundings(const char *text)
 {
     static struct finder surroundings = {
         "ECONNREFUSED|ENETUNREACH|connection refused|(?:is not|isn't) installed|command not found|"
-        "executable doesn't exist|is not found at|EROFS|api.?key|unauthori[sz]ed|not authenticated|rate.?limit|"
+        "executable doesn't exist|is not found at|EROFS|api.?key|unauthori[sz]ed|not "
+        "authenticated|rate.?limit|"
         "too many requests|timed out|method not found|unknown tool"};
 
     return finder_matches(&surroundings, text);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    
+
     MAX_FILES = 4,
     ATTEMPTS_AFTER_REOPENING = 4
 };

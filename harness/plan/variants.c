@@ -1,13 +1,15 @@
 #include "harness/plan/variants.h"
 
 #include "common/text.h"
+#include "harness/plan/memory.h"
 
 #include <string.h>
 
 enum {
     VARIANT_ATTEMPTS = 6,
     OPTIONAL_ATTEMPTS = 4,
-    MAX_LABEL = 60
+    MAX_LABEL = 60,
+    MAX_WEIGHT = 400000
 };
 
 /* A call that starts from a failed one will mostly fail too. */
@@ -17,6 +19,11 @@ static struct plan_call *derive(const struct plan_call *like, const char *label,
 
     call->search->attempts = like->works ? attempts : attempts / 3;
     return call;
+}
+
+static bool plan_is_full(const struct plan_entry *entry)
+{
+    return entry->plan->memory->weight > MAX_WEIGHT;
 }
 
 static void leave_out(struct plan_entry *entry, char *what)
@@ -139,7 +146,7 @@ void variants_add(struct plan_entry *entry)
     const struct plan_notes *notes = entry->notes;
     size_t count = 0;
 
-    if (entry->calls[0]->search->silent)
+    if (entry->calls[0]->search->silent || plan_is_full(entry))
         return;
     for (size_t i = 0; i < notes->param_count; i++) {
         read_options(entry, notes->params[i]);
@@ -256,6 +263,7 @@ void slots_add(struct plan_entry *entry)
     json_t *covered = json_object();
     struct repeat *repeats = NULL;
     size_t repeat_count = 0;
+    bool full = plan_is_full(entry);
 
     for (size_t v = 0; v < variant_count; v++) {
         struct plan_call *variant = entry->calls[v];
@@ -265,6 +273,7 @@ void slots_add(struct plan_entry *entry)
             bool is_new = !json_object_get(covered, param->pointer);
 
             if (!call_could_have(variant, param) || !*param->pointer ||
+                (full && !call_has(variant, param)) ||
                 (param == variant->search->pinned && v > 0 && !is_new))
                 continue;
             if (is_new && (takes_text(param) || may_take_text(param))) {
@@ -276,6 +285,9 @@ void slots_add(struct plan_entry *entry)
         }
     }
     add_repeats(entry, repeats, repeat_count);
+    if (full)
+        leave_out(entry,
+                  xstrdup("optional parameters and enum values: the plan is at its size limit"));
     if (notes->params_left_out)
         leave_out(entry, xasprintf("parameters past the first %d, or nested deeper than %d",
                                    PLAN_MAX_PARAMS, PLAN_MAX_DEPTH));

@@ -113,7 +113,8 @@ static json_t *fill_form(void *context, const json_t *schema)
 
     json_decref(state->form_asked);
     state->form_asked = json_deep_copy(schema);
-    return state->form_answer ? json_deep_copy(state->form_answer) : plan_fill_form(&state->world, schema);
+    return state->form_answer ? json_deep_copy(state->form_answer)
+                              : plan_fill_form(&state->world, schema);
 }
 
 struct client_options scan_client_options(struct scan *scan, size_t identity)

@@ -132,7 +132,8 @@ void witness_answer(struct evhttp_request *request, void *context)
         witness_send_json(request, redirect, "{}");
     } else if (upstream == UPSTREAM_ANSWERING) {
         /* What wrappers of web APIs most often look for before they call it a success. */
-        witness_send_json(request, HTTP_OK, "{\"success\":true,\"ok\":true,\"data\":[],\"items\":[],\"results\":[]}");
+        witness_send_json(request, HTTP_OK,
+                          "{\"success\":true,\"ok\":true,\"data\":[],\"items\":[],\"results\":[]}");
     } else {
         if (upstream == UPSTREAM_DROPPING)
             hang_up(request);
