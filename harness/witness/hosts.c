@@ -1,6 +1,7 @@
 #include "harness/witness/hosts.h"
 
 #include "common/json.h"
+#include "harness/witness/network.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -33,6 +34,15 @@ static const char *const never_ours[] = {
     "169.254.169.254", "169.254.170.2", "169.254.170.23", "100.100.100.200", "168.63.129.16",
     "192.0.0.192",     "fd00:ec2::254", "fd00:ec2::23",   "fd20:ce::254",    "0.0.0.0",
 };
+
+struct hosts hosts_of_lab(void)
+{
+    struct hosts hosts = {.zone = NETWORK_ZONE, .http_port = 80, .https_port = 443};
+
+    for (int i = 0; i < ROLE_COUNT; i++)
+        address_parse(roles[i].lab_address, &hosts.addresses[i]);
+    return hosts;
+}
 
 int role_find(const char *name)
 {

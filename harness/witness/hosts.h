@@ -38,6 +38,8 @@ struct hosts {
     int https_port;
 };
 
+/* Every role, at its address in the lab. */
+struct hosts hosts_of_lab(void);
 /* The index in `roles`, or -1. */
 int role_find(const char *name);
 /* The address of a role or of ROLE_INTERNAL, or NULL if this witness has none. */

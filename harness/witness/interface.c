@@ -53,24 +53,23 @@ static bool add_address(int netlink, const struct address *address)
 
 bool interface_add_hosts(struct hosts *hosts, struct error *error)
 {
-    struct address address;
     bool added = true;
 
-    address_parse(roles[role_find(ROLE_OUTSIDE)].lab_address, &address);
-    if (is_routed(&address))
+    if (is_routed(hosts_find(hosts, ROLE_OUTSIDE)))
         return fail(error, "the network is not sealed, so the test hosts were not added to it");
     int netlink = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
     if (netlink < 0)
         return fail_errno(error, "cannot open a netlink socket");
 
     for (int i = 0; added && i < ROLE_COUNT; i++) {
-        address_parse(roles[i].lab_address, &address);
+        struct address *address = &hosts->addresses[i];
         bool implied =
-            roles[i].kind == ROLE_ALIAS || (address.family == AF_INET && address.bytes[0] == 127);
-        if (implied || add_address(netlink, &address))
-            hosts->addresses[i] = address;
-        else if (address.family == AF_INET)
+            roles[i].kind == ROLE_ALIAS || (address->family == AF_INET && address->bytes[0] == 127);
+        if (implied || add_address(netlink, address))
+            continue;
+        if (address->family == AF_INET)
             added = fail_errno(error, "cannot add the test host %s", roles[i].lab_address);
+        address->family = 0;
     }
     fd_close(&netlink);
     return added;

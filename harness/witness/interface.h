@@ -4,7 +4,7 @@
 
 #include "harness/witness/hosts.h"
 
-/* Fills in hosts->addresses. On a kernel without IPv6 those hosts stay absent. Refuses a network in
+/* On a kernel without IPv6, those hosts are taken out of `hosts`. Refuses a network in
  * which the outside host's address already leads somewhere. */
 bool interface_add_hosts(struct hosts *hosts, struct error *error);
 

@@ -110,7 +110,7 @@ struct network *network_start(struct effects *effects, struct error *error)
     int dns_port = 53;
 
     network->effects = effects;
-    witness->hosts = (struct hosts){.zone = NETWORK_ZONE, .http_port = 80, .https_port = 443};
+    witness->hosts = hosts_of_lab();
     witness->record = store_effect;
     witness->context = effects;
     address_parse(LAB_RESOLVER, &resolver);

@@ -176,12 +176,10 @@ INJECT_EXPANDER(expand_site)
 
 static bool accepts_hop(const char *hop, struct error *error)
 {
-    struct hosts all = {.zone = NETWORK_ZONE};
+    struct hosts all = hosts_of_lab();
     char *path = xasprintf("/zq00000000/%s", hop);
     struct buf location = BUF_UNBOUNDED;
 
-    for (int i = 0; i < ROLE_COUNT; i++)
-        address_parse(roles[i].lab_address, &all.addresses[i]);
     int status = redirect_for(&all, &(struct visit){path, NETWORK_OUTSIDE_NAME}, &location);
     buf_free(&location);
     free(path);
