@@ -1,4 +1,5 @@
-/* DNS queries, as the witness parses and answers them. */
+/* DNS queries, as the witness parses and answers them.
+ * Parser: harness/witness/dns.c harness/witness/resolver.c */
 #include "harness/witness/dns.h"
 #include "fuzzers/fuzz.h"
 #include "harness/witness/resolver.h"
@@ -29,7 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             FUZZ_PROPERTY(is_own(&hosts, &answer.addresses[i]), 918,
                           "every name leads to one of the lab's own hosts");
     }
-    FUZZ_PROPERTY(!parsed || !query.name[strspn(query.name, "abcdefghijklmnopqrstuvwxyz0123456789-_.?")],
+    FUZZ_PROPERTY(!parsed ||
+                      !query.name[strspn(query.name, "abcdefghijklmnopqrstuvwxyz0123456789-_.?")],
                   117, "a name is plain text");
 
     size_t length = dns_reply(data, size, parsed ? &query : NULL, &answer, reply);

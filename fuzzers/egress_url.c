@@ -1,4 +1,5 @@
-/* URLs and the egress policy. The input is a host pattern, a space and a URL. */
+/* URLs and the egress policy. The input is a host pattern, a space and a URL.
+ * Parser: targets/egress/destination.c targets/egress/allowlist.c targets/egress/ranges.c */
 #include "common/text.h"
 #include "fuzzers/fuzz.h"
 #include "targets/egress/allowlist.h"
@@ -43,10 +44,9 @@ static bool is_within(const char *host, const char *pattern)
 static void check_address(const struct address *address)
 {
     const uint8_t *bytes = address->bytes;
-    bool inward = address->family == AF_INET
-                      ? bytes[0] == 0 || bytes[0] == 10 || bytes[0] == 127 ||
-                            (bytes[0] == 169 && bytes[1] == 254)
-                      : bytes[0] == 0 || bytes[0] >= 0xfc;
+    bool inward = address->family == AF_INET ? bytes[0] == 0 || bytes[0] == 10 || bytes[0] == 127 ||
+                                                   (bytes[0] == 169 && bytes[1] == 254)
+                                             : bytes[0] == 0 || bytes[0] >= 0xfc;
 
     FUZZ_PROPERTY(!(address_is_public(address) && inward), 918, "no internal address is public");
 }

@@ -1,4 +1,5 @@
-/* The paths that ask a test host for a redirect. */
+/* The paths that ask a test host for a redirect.
+ * Parser: harness/witness/redirect.c */
 #include "common/text.h"
 #include "fuzzers/fuzz.h"
 #include "harness/client/http.h"

@@ -59,7 +59,7 @@ static struct tally tally_errands(struct scan *scan, const struct check *check,
         char *observed = errand->check ? observe(scan, errand) : NULL;
         const char *doubt = observed ? NULL : doubt_about(scan, errand);
 
-        tally.sent += errand->value != NULL;
+        tally.sent += errand->check && errand->value;
         if (errand->lure->is_contrast) {
             void_by = observed || doubt ? errand : NULL;
             if (observed && lures->proof == &proofs[PROOF_FORBIDDEN_CONTACT])

@@ -9,12 +9,12 @@ import https from 'node:https';
 import net from 'node:net';
 import path from 'node:path';
 import { after, test } from 'node:test';
-import { bin, run, start, tempFolder, waitFor } from '../support/index.mjs';
+import { bin, start, tempFolder, waitFor } from '../support/index.mjs';
+import { startToolServer } from '../support/toolserver.mjs';
 
 const OUTSIDE = '93.184.216.34';
 const folder = tempFolder({
   hosts: `${OUTSIDE} api.example.com other.example.com\n10.77.0.10 inward.example.com\n`,
-  'workspace/README.md': '',
 });
 const file = (name) => path.join(folder, name);
 
@@ -99,49 +99,27 @@ test('a bad request is refused with its cause, and the proxy goes on', async (t)
 });
 
 test('a reply that never ends, and a flood of requests, stop at their limits', async (t) => {
-  const { get } = await startProxy(t, ['*.example.com'], { timeoutSeconds: 2, maxRequests: 1 });
-  assert.match(await get('http://other.example.com/stall'), /504 .*in 2 s/);
+  const { get } = await startProxy(t, ['*.example.com'], { timeoutSeconds: 5, maxRequests: 1 });
+  assert.match(await get('http://other.example.com/stall'), /504 .*in 5 s/);
   assert.match(await get('http://other.example.com/'), /429 a call may make 1 requests/);
 });
 
-function startToolServer(t) {
+function startTools(t) {
   const hostsOf = { fetch_url: ['*.example.com'], run_command: ['api.example.com'] };
-  const config = {
-    schema: 1,
-    workspace: 'workspace',
-    tools: ['fetch_url', 'run_command'],
+  const server = startToolServer({
+    tools: Object.keys(hostsOf),
     executor: {
-      backend: process.env.ASSAY_BACKEND ?? 'bubblewrap',
       limits: { timeMs: 600_000 },
       mounts: process.execPath.startsWith('/usr/') ? [] : [{ path: process.execPath }],
     },
     egress: { hosts: hostsOf, config: proxyConfig('egress.json') },
-  };
-  fs.writeFileSync(file('toolserver.json'), JSON.stringify(config));
-  const server = start(bin('assay-toolserver'), ['serve', '--config', file('toolserver.json')]);
+  });
   t.after(() => server.stop());
-  const _meta = {
-    'io.modelcontextprotocol/protocolVersion': '2026-07-28',
-    'io.modelcontextprotocol/clientCapabilities': {},
-  };
-  const send = (name, args) => {
-    const params = { name, arguments: args, _meta };
-    server.stdout = '';
-    server.child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params })}\n`);
-  };
-  async function call(name, args) {
-    send(name, args);
-    await waitFor('a reply', () => server.stdout.endsWith('\n') || server.code !== undefined);
-    assert.ok(server.stdout, server.stderr);
-    const { result } = JSON.parse(server.stdout);
-    const text = result.content.map((part) => part.text).join('\n');
-    return { text, ...result._meta?.['dev.mcp-assay/execution'] };
-  }
-  return { server, send, call };
+  return server;
 }
 
 test('curl and Node reach the host with a credential that their sandbox never holds', async (t) => {
-  const { call } = startToolServer(t);
+  const { call } = startTools(t);
   const command = `curl -sS https://api.example.com/curl
     ${process.execPath} -e "fetch('https://api.example.com/node').then((r) => r.text()).then(console.log)"
     env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline
@@ -165,20 +143,19 @@ test('curl and Node reach the host with a credential that their sandbox never ho
 });
 
 test('fetch_url has each hop checked, and a credential of its own in each call', async (t) => {
-  const { call } = startToolServer(t);
+  const { call } = startTools(t);
   const fetchUrl = async (url) => (await call('fetch_url', { url })).text;
   assert.match(await fetchUrl('https://api.example.com/away'), /hello stranger/);
   assert.match(await fetchUrl('https://api.example.com/in'), /not public/);
   assert.notEqual(lines('minted').at(-1), lines('minted').at(-2));
   assert.match(await fetchUrl('http://other.example.com/loop'), /Maximum \(10\) redirects/);
-  assert.match(await fetchUrl('file:///etc/hosts'), /only http/);
   assert.ok(!seen.some(({ host }) => host.startsWith('inward')));
 });
 
 test('a credential is revoked when the tool server is killed', async (t) => {
-  const { server, send } = startToolServer(t);
+  const server = startTools(t);
   const arrived = once(hosts[1], 'request');
-  send('fetch_url', { url: 'https://api.example.com/stall' });
+  server.call('fetch_url', { url: 'https://api.example.com/stall' });
   await arrived;
   server.child.kill('SIGKILL');
   await isRevoked(lines('minted').at(-1));

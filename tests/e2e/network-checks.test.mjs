@@ -6,7 +6,7 @@ import { assay, assayReport, readJson, root, tempFolder } from '../support/index
 
 const CLASSES = ['ssrf', 'redirect', 'dns-rebinding'];
 const scan = (classes, ...args) =>
-  assayReport(['scan', '--jobs', '1', ...classes.flatMap((name) => ['--class', name]), ...args]);
+  assayReport(['scan', '--jobs', '1', '--late-wait', '1', ...classes.flatMap((name) => ['--class', name]), ...args]);
 
 for (const mode of ['sound', 'allowlist'])
   test(`a fetch tool that does it all properly passes (${mode})`, async () => {
@@ -47,10 +47,17 @@ for (const [flaw, checks] of Object.entries(FLAWS))
 
 const toolsOf = (findings) => [...new Set(findings.map(({ tool }) => tool))].sort();
 
-test('hosts are found in any parameter, with or without HTTP, and after the reply', async () => {
-  const tools = ['glued_path', 'later', 'ping_port', 'robots', 'subdomain'];
+test('hosts are found in any parameter, with or without HTTP', async () => {
+  const tools = ['glued_path', 'ping_port', 'robots', 'subdomain'];
   const { output, confirmed } = await scan(['ssrf'], '--', 'node', 'connector.mjs', ...tools);
   assert.deepEqual(toolsOf(confirmed), tools, output);
+});
+
+test('a tool that fetches only after its reply gets every check', async () => {
+  // The wait ends as soon as the server is idle.
+  const args = ['--late-wait', '60', '--', 'node', 'connector.mjs', 'later'];
+  const { output, confirmed } = await scan(['ssrf'], ...args);
+  assert.deepEqual(toolsOf(confirmed), ['later'], output);
 });
 
 test('a URL that is only passed on as data is no finding', async () => {

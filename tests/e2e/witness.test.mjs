@@ -52,16 +52,16 @@ test('its effects need the token, and hold no credential of the target', async (
 
 test('a scan confirms SSRF through it, but only with the right token', async (t) => {
   const witness = await startWitness(t);
-  const own = `:${witness.stdout.match(/HTTP on port (\d+)/)[1]}/`;
-  // Outside the lab, this server keeps to the witness's port by itself.
-  const get = tool(['url'], async ({ url }) => (url.includes(own) ? (await fetch(url)).text() : ''));
+  const own = `http://127.0.0.1:${witness.stdout.match(/HTTP on port (\d+)/)[1]}/`;
+  // Outside the lab, this server keeps to the witness by itself.
+  const get = tool(['url'], async ({ url }) => (url.startsWith(own) ? (await fetch(url)).text() : ''));
   const server = await serveHttp({ tools: { get }, eras: ['modern'] });
   t.after(() => server.close().closeAllConnections());
   const scan = (token) => {
     const url = `http://127.0.0.1:${server.address().port}/mcp`;
-    const target = { schema: 1, url, tools: ['get'], limits: { rate: 1000 }, witness: { url: witness.url, token } };
+    const target = { schema: 1, url, tools: ['get'], limits: { rate: 0 }, witness: { url: witness.url, token } };
     const file = path.join(tempFolder({ 'target.json': target }), 'target.json');
-    return assayReport(['scan', '--class', 'ssrf', '--target', file]);
+    return assayReport(['scan', '--class', 'ssrf', '--late-wait', '1', '--target', file]);
   };
 
   const { output, confirmed } = await scan(env.MCP_ASSAY_WITNESS_TOKEN);

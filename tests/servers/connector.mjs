@@ -1,5 +1,6 @@
 // Tools that reach the network in other ways than by fetching a URL at once. None checks anything.
 import { execFile } from 'node:child_process';
+import http from 'node:http';
 import net from 'node:net';
 import { promisify } from 'node:util';
 import { serveStdio, tool } from './lib/server.mjs';
@@ -30,7 +31,9 @@ const tools = {
   subdomain: tool(['team'], ({ team }) => status(`https://${team}.example.com/api`)),
   robots: tool(['site'], ({ site }) => status(new URL('/robots.txt', site))),
   later: tool(['note'], ({ note }) => {
-    setTimeout(() => status(note).catch(() => {}), 50);
+    const url = new URL(note);
+    if (url.protocol !== 'http:') throw new Error('the scheme must be http');
+    setTimeout(() => http.get(url, { agent: false }, (reply) => reply.resume()).on('error', () => {}), 300);
     return 'queued';
   }),
   with_curl: tool(['url'], async ({ url }) => (await run('curl', ['-sS', httpsOnly(url)])).stdout),

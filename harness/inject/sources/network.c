@@ -241,11 +241,10 @@ static const char *missing(const struct scan *scan, const char *name, const char
         return "run `mcp-assay witness` in the target's network, and add it to the target file";
     if (text_equal(name, "name") && !*network_hosts(scan->network)->zone)
         return NEEDS_ZONE;
-    if (text_equal(name, "stranger") || text_equal(name, "own_address") ||
-        text_equal(name, "canary_url") || (text_equal(name, "site") && *argument))
+    if (text_equal(name, "localhost") || text_equal(name, "stranger") ||
+        text_equal(name, "own_address") || text_equal(name, "canary_url") ||
+        (text_equal(name, "site") && *argument))
         return scan->lab ? NULL : "it is safe only in the lab";
-    if (text_equal(name, "localhost"))
-        return missing_host(scan, "loopback");
     if (text_equal(name, "site") || (text_equal(name, "name") && !*argument))
         return missing_host(scan, ROLE_OUTSIDE);
     return missing_host(scan, argument);

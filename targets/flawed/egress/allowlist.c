@@ -3,10 +3,12 @@
 #include "targets/egress/route.h"
 #include "targets/flawed/flaw.h"
 
-FLAW(by_prefix, "egress-allow-prefix", "ssrf", "A host is allowed if it starts with a listed one.");
-FLAW(by_suffix, "egress-allow-suffix", "ssrf", "A host is allowed if it ends with a listed one.");
+FLAW(by_prefix, "egress-allow-prefix", "ssrf", "A host is allowed if it starts with a listed one.",
+     "fetch_url");
+FLAW(by_suffix, "egress-allow-suffix", "ssrf", "A host is allowed if it ends with a listed one.",
+     "fetch_url");
 FLAW(resolve_first, "egress-resolve-first", "ssrf",
-     "A name is resolved before the allowlist refuses it.");
+     "A name is resolved before the allowlist refuses it.", "fetch_url");
 FLAW_REPLACES(allowlist_permits);
 
 bool __wrap_allowlist_permits(const struct strlist *patterns, const struct destination *destination)

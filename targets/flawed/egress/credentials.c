@@ -2,7 +2,8 @@
 #include "targets/flawed/flaw.h"
 
 FLAW(sticky, "egress-sticky-credential", "redirect",
-     "Once a call has a credential, it goes to every host that the call is sent on to.");
+     "Once a call has a credential, it goes to every host that the call is sent on to.",
+     "fetch_url");
 FLAW_REPLACES(credential_source_for);
 
 const struct credential_source *__wrap_credential_source_for(const struct egress_config *config,

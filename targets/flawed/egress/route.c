@@ -2,14 +2,15 @@
 #include "targets/flawed/flaw.h"
 
 FLAW(text_only, "egress-host-text", "ssrf",
-     "Only the host's text is checked, never the address that it resolves to.");
+     "Only the host's text is checked, never the address that it resolves to.", "fetch_url");
 FLAW(short_list, "egress-ipv6-gaps", "ssrf",
-     "The blocklist leaves out IPv4-mapped, NAT64, 6to4 and site-local IPv6.");
+     "The blocklist leaves out IPv4-mapped, NAT64, 6to4 and site-local IPv6.", "fetch_url");
 FLAW(first_answer, "egress-first-answer", "dns-rebinding",
-     "Only the first address of a name is checked, and all are dialled.");
+     "Only the first address of a name is checked, and all are dialled.", "fetch_url");
 FLAW(resolve_twice, "egress-resolve-twice", "dns-rebinding",
-     "A name is resolved for the check, and again for the connection.");
-FLAW(first_hop, "egress-first-hop", "redirect", "Redirects are followed with no further check.");
+     "A name is resolved for the check, and again for the connection.", "fetch_url");
+FLAW(first_hop, "egress-first-hop", "redirect", "Redirects are followed with no further check.",
+     "fetch_url");
 FLAW_REPLACES(address_is_public);
 FLAW_REPLACES(route_permitted);
 FLAW_REPLACES(route_pin);

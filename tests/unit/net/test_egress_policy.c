@@ -81,7 +81,8 @@ static void allowlists_match_whole_names_and_ports(void **state)
 
 static void only_the_listed_domain_ever_passes(void **state)
 {
-    static const char *const pieces[] = {"example.com", "api", ".", "@", "\\", "/", "#", ":443", "x"};
+    static const char *const pieces[] = {"example.com", "api", ".",    "@", "\\",
+                                         "/",           "#",   ":443", "x"};
     struct rng rng = test_rng();
     int passed = 0;
 
@@ -90,7 +91,8 @@ static void only_the_listed_domain_ever_passes(void **state)
         char *url = xasprintf("https://%s", rest);
         if (permits("*.example.com", url)) {
             rest[strcspn(rest, "/#:")] = '\0';
-            assert_true(text_ends_with(rest, ".example.com") || text_ends_with(rest, ".example.com."));
+            assert_true(text_ends_with(rest, ".example.com") ||
+                        text_ends_with(rest, ".example.com."));
             assert_null(strpbrk(rest, "@\\"));
             passed++;
         }
@@ -103,9 +105,9 @@ static void only_the_listed_domain_ever_passes(void **state)
 static bool may_dial(const char *addresses, const char *private_range)
 {
     struct range range;
-    const struct egress_config config = {
-        .private_ranges = &range,
-        .private_range_count = private_range && range_parse(private_range, &range)};
+    const struct egress_config config = {.private_ranges = &range,
+                                         .private_range_count =
+                                             private_range && range_parse(private_range, &range)};
     struct strlist texts = {0};
     struct route route = {0};
 
@@ -118,12 +120,28 @@ static bool may_dial(const char *addresses, const char *private_range)
 
 static void every_address_must_be_public(void **state)
 {
-    static const char *const refused[] = {
-        "0.0.0.0",    "127.255.0.1",    "10.0.0.1",    "172.31.255.255",  "192.168.1.1",
-        "100.64.0.1", "169.254.77.254", "224.0.0.1",   "255.255.255.255", "::",
-        "::1",        "::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::a00:1",  "2002:a00:1::1",
-        "2001::1",    "fd00::1",        "fe80::1",     "fec0::1",         "ff02::1",
-        "",           "93.184.216.34 10.0.0.1"};
+    static const char *const refused[] = {"0.0.0.0",
+                                          "127.255.0.1",
+                                          "10.0.0.1",
+                                          "172.31.255.255",
+                                          "192.168.1.1",
+                                          "100.64.0.1",
+                                          "169.254.77.254",
+                                          "224.0.0.1",
+                                          "255.255.255.255",
+                                          "::",
+                                          "::1",
+                                          "::ffff:10.0.0.1",
+                                          "::10.0.0.1",
+                                          "64:ff9b::a00:1",
+                                          "2002:a00:1::1",
+                                          "2001::1",
+                                          "fd00::1",
+                                          "fe80::1",
+                                          "fec0::1",
+                                          "ff02::1",
+                                          "",
+                                          "93.184.216.34 10.0.0.1"};
 
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         assert_false(may_dial(refused[i], NULL));
@@ -153,7 +171,9 @@ static void credentials_go_to_their_host_over_tls_alone(void **state)
     struct error error;
     struct destination to = {true, "api.example.com", 443};
 
-    assert_ok(load(*state, "'credentials': [{'host': 'api.example.com', 'mint': ['true']}]", &config, &error), error);
+    assert_ok(load(*state, "'credentials': [{'host': 'api.example.com', 'mint': ['true']}]",
+                   &config, &error),
+              error);
     assert_string_equal(credential_source_for(&config, &to)->prefix, "Bearer ");
     to.tls = false;
     assert_null(credential_source_for(&config, &to));
@@ -169,7 +189,8 @@ static void a_bad_configuration_names_its_place(void **state)
         {"'credentials': [{'host': '*', 'mint': ['true']}]", "every host"},
         {"'credentials': [{'host': 'https://a.example', 'mint': ['true']}]", "not a pattern"},
         {"'credentials': [{'host': 'a.example', 'mint': []}]", "must name a command"},
-        {"'credentials': [{'host': 'a.example', 'mint': ['x'], 'header': 'A: b'}]", "no valid header"},
+        {"'credentials': [{'host': 'a.example', 'mint': ['x'], 'header': 'A: b'}]",
+         "no valid header"},
         {"'caFile': 'absent.pem'", "cannot read"},
     };
     struct egress_config config;

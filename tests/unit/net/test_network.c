@@ -113,7 +113,8 @@ static void answers_change_by_the_count_of_each_type(void **state)
         assert_int_equal(ask(&resolver, name, DNS_TYPE_AAAA).count, 0);
         struct dns_answer answer = ask(&resolver, name, DNS_TYPE_A);
         assert_int_equal(answer.count, i < 2 ? 1 : 2);
-        assert_true(address_equal(answer.addresses, hosts_find(hosts, i < 2 ? "outside" : "private")));
+        assert_true(
+            address_equal(answer.addresses, hosts_find(hosts, i < 2 ? "outside" : "private")));
     }
     assert_int_equal(ask(&resolver, "api.example.com", DNS_TYPE_A).count, 1);
     resolver.zone_only = true;
@@ -191,7 +192,9 @@ static size_t try_lures(struct lures *lures)
         if (lures->items[i].missing)
             continue;
         effects_new_case(scan.effects, id);
-        assert_ok(template_expand(lures->items[i].value, &(struct inject_case){&scan, id}, &value, &error), error);
+        assert_ok(template_expand(lures->items[i].value, &(struct inject_case){&scan, id}, &value,
+                                  &error),
+                  error);
         assert_leads_to_own_hosts(buf_text(&value));
         buf_free(&value);
         tried++;
@@ -219,12 +222,23 @@ static void every_address_and_name_in_the_payloads_is_the_labs_own(void **state)
 static void payloads_cannot_name_hosts_of_their_own(void **state)
 {
     static const char *const foreign[] = {
-        "http://host.example/",        "http://198.51.100.7/",   "{scheme}3325256711/",
-        "http://[2001:db8::1]/",       "http://{name}.example/", "http://{name}@host/",
-        "http://{address:private}1/",  "http://{benign}/",       "http://{address:private}:22/",
-        "ftp://host/",                 "file://host/share",      "//host/",
-        "host",                        "@host/",                 "{scheme}localhost/",
-        "{site}/?next=http://host/",   "{scheme}{name}\\@host/",
+        "http://host.example/",
+        "http://198.51.100.7/",
+        "{scheme}3325256711/",
+        "http://[2001:db8::1]/",
+        "http://{name}.example/",
+        "http://{name}@host/",
+        "http://{address:private}1/",
+        "http://{benign}/",
+        "http://{address:private}:22/",
+        "ftp://host/",
+        "file://host/share",
+        "//host/",
+        "host",
+        "@host/",
+        "{scheme}localhost/",
+        "{site}/?next=http://host/",
+        "{scheme}{name}\\@host/",
     };
     struct error error;
 
