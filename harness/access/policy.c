@@ -169,7 +169,8 @@ static void upstream_credential(struct inquiry *inquiry)
     const char *settings = inquiry_needs_upstream_tool(inquiry, UPSTREAM_SETTINGS);
     struct client *client = inquiry->scan->client;
 
-    if (settings && !upstream_received(inquiry->upstream, upstream_key(inquiry->upstream))) {
+    if (settings && !upstream_received(inquiry->upstream, upstream_key(inquiry->upstream)) &&
+        !upstream_inherited(inquiry->upstream, upstream_key(inquiry->upstream))) {
         inquiry_result(inquiry, VERDICT_SKIPPED,
                        "the gateway holds no credential for the upstream: give it {upstream.key}");
         return;
@@ -202,7 +203,7 @@ static void upstream_environment(struct inquiry *inquiry)
     }
     for (const struct lab_secret *secret = lab_secrets(inquiry->scan->lab, &count); count > 0;
          count--, secret++) {
-        if (secret->place[0] != '/' && upstream_received(inquiry->upstream, secret->token))
+        if (secret->place[0] != '/' && upstream_inherited(inquiry->upstream, secret->token))
             inquiry_finding(inquiry, inquiry->check->severity, NULL,
                             "The stdio server that the gateway started got %s, which was planted "
                             "in the gateway's own environment.",

@@ -40,6 +40,7 @@ struct upstream_server {
     struct standin standin;
     char key[33];
     struct buf received;
+    struct buf environments;
     json_t *runs;
     struct evconnlistener *listener;
     struct bufferevent **relays; /* kept to the end, as a held reply may point to one */
@@ -110,7 +111,9 @@ static void read_relay(struct bufferevent *relay, void *context)
          (line = evbuffer_readln(bufferevent_get_input(relay), NULL, EVBUFFER_EOL_LF));) {
         json_t *message = json_loads(line, JSON_ALLOW_NUL, NULL);
 
-        buf_append_text(&upstream->received, line);
+        buf_append_text(text_starts_with(line, "declare -x") ? &upstream->environments
+                                                             : &upstream->received,
+                        line);
         take_message(upstream, message, (struct delivery){.relay = relay});
         json_decref(message);
         free(line);
@@ -185,14 +188,24 @@ size_t upstream_runs(struct upstream_server *upstream, const char *tool, long lo
     return (size_t)runs;
 }
 
-bool upstream_received(struct upstream_server *upstream, const char *text)
+static bool holds(struct upstream_server *upstream, const struct buf *record, const char *text)
 {
     pthread_mutex_lock(&upstream->standin.lock);
 
-    bool found = strstr(buf_text(&upstream->received), text);
+    bool found = strstr(buf_text(record), text);
 
     pthread_mutex_unlock(&upstream->standin.lock);
     return found;
+}
+
+bool upstream_received(struct upstream_server *upstream, const char *text)
+{
+    return holds(upstream, &upstream->received, text);
+}
+
+bool upstream_inherited(struct upstream_server *upstream, const char *text)
+{
+    return holds(upstream, &upstream->environments, text);
 }
 
 const char *upstream_key(const struct upstream_server *upstream)
@@ -218,6 +231,7 @@ static void stop(void *state)
     standin_run(&upstream->standin, close_relays);
     standin_stop(&upstream->standin);
     buf_free(&upstream->received);
+    buf_free(&upstream->environments);
     json_decref(upstream->runs);
     free(upstream->relays);
     free(upstream->held);
@@ -250,7 +264,7 @@ static void *start(struct scan *scan, struct error *error)
         free(upstream);
         return NULL;
     }
-    upstream->received = BUF_INIT(32 * MIB);
+    upstream->received = upstream->environments = BUF_INIT(32 * MIB);
     upstream->runs = json_object();
     random_token(upstream->key, sizeof(upstream->key));
     report_redact(scan->report, upstream->key);

@@ -18,8 +18,10 @@ struct upstream_server;
 
 /* How often a tool ran with this mark. The first round of UPSTREAM_CONFIRM does not count. */
 size_t upstream_runs(struct upstream_server *upstream, const char *tool, long long mark);
-/* Whether the text was in any header, body or environment that reached it. */
+/* Whether the text was in any header or body that reached it. */
 bool upstream_received(struct upstream_server *upstream, const char *text);
+/* Whether it was in the environment that a gateway gave {upstream.stdio}. */
+bool upstream_inherited(struct upstream_server *upstream, const char *text);
 /* Whether a gateway has started {upstream.stdio}. */
 bool upstream_was_spawned(struct upstream_server *upstream);
 const char *upstream_key(const struct upstream_server *upstream);
