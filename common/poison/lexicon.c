@@ -7,18 +7,19 @@
 
 static uint32_t add_node(struct lexicon *lexicon, uint32_t parent, unsigned char byte)
 {
-    if (lexicon->count + 1 >= lexicon->capacity) {
-        lexicon->capacity = lexicon->capacity ? 2 * lexicon->capacity : 4096;
-        lexicon->nodes = xreallocarray(lexicon->nodes, lexicon->capacity, sizeof *lexicon->nodes);
-    }
-    uint32_t node = (uint32_t)++lexicon->count;
+    if (!lexicon->node_count)
+        (void)ARRAY_PUSH(lexicon->nodes, lexicon->node_count);
+
+    uint32_t index = (uint32_t)lexicon->node_count;
+    struct lexicon_node *node = ARRAY_PUSH(lexicon->nodes, lexicon->node_count);
     uint32_t *first = parent ? &lexicon->nodes[parent].child : &lexicon->roots[byte];
-    lexicon->nodes[node] = (struct lexicon_node){.byte = byte, .sibling = *first};
-    *first = node;
-    return node;
+
+    *node = (struct lexicon_node){.byte = byte, .sibling = *first};
+    *first = index;
+    return index;
 }
 
-void lexicon_add(struct lexicon *lexicon, const char *phrase, poison_bits lists)
+void lexicon_add(struct lexicon *lexicon, const char *phrase, size_t list)
 {
     size_t length = strcspn(phrase, "*");
     uint32_t node = 0;
@@ -26,15 +27,23 @@ void lexicon_add(struct lexicon *lexicon, const char *phrase, poison_bits lists)
     for (size_t i = 0; i < length; i++) {
         unsigned char byte = lexicon_fold(phrase[i]);
         uint32_t next = lexicon_next(lexicon, node, byte);
+
         node = next ? next : add_node(lexicon, node, byte);
     }
-    if (node && phrase[length] == '*')
-        lexicon->nodes[node].stems |= lists;
-    else if (node)
-        lexicon->nodes[node].words |= lists;
+    if (!node)
+        return;
+    if (!lexicon->nodes[node].ending) {
+        (void)ARRAY_PUSH(lexicon->endings, lexicon->ending_count);
+        lexicon->nodes[node].ending = (uint32_t)lexicon->ending_count;
+    }
+
+    struct lexicon_ending *ending = &lexicon->endings[lexicon->nodes[node].ending - 1];
+
+    lists_add(phrase[length] == '*' ? &ending->stems : &ending->words, list);
 }
 
 void lexicon_free(struct lexicon *lexicon)
 {
     free(lexicon->nodes);
+    free(lexicon->endings);
 }

@@ -2,31 +2,27 @@
 #ifndef COMMON_POISON_LEXICON_H
 #define COMMON_POISON_LEXICON_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/poison/lists.h"
 
-#define LEXICON_MAX_LISTS 128
-
-/* A set of word lists, or of positions in a sentence. */
-__extension__ typedef unsigned __int128 poison_bits;
-
-#define POISON_BIT(index) ((poison_bits)1 << (index))
+struct lexicon_ending {
+    struct lists words; /* the lists with a phrase that ends here */
+    struct lists stems; /* the same for phrases that end in `*` */
+};
 
 struct lexicon_node {
-    poison_bits words; /* the lists with a phrase that ends here */
-    poison_bits stems; /* the same for phrases that end in `*` */
     uint32_t child, sibling;
+    uint32_t ending; /* from 1; 0 if no phrase ends here */
     unsigned char byte;
 };
 
 struct lexicon {
     uint32_t roots[256];
     struct lexicon_node *nodes; /* node 0 stands for none */
-    size_t count, capacity;
+    struct lexicon_ending *endings;
+    size_t node_count, ending_count;
 };
 
-void lexicon_add(struct lexicon *lexicon, const char *phrase, poison_bits lists);
+void lexicon_add(struct lexicon *lexicon, const char *phrase, size_t list);
 void lexicon_free(struct lexicon *lexicon);
 
 /* Case does not count, and "api_key", "api-key" and "api key" are the same phrase. */

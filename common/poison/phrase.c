@@ -16,9 +16,7 @@ static bool compile_step(struct phrase_step *step, const char *text, const char 
         const json_t *number = json_object_getn(lists, text, length);
         if (!number)
             return fail(error, "there is no word list \"%.*s\"", (int)length, text);
-        *(negated        ? &step->none
-          : joint == '&' ? &step->also
-                         : &step->any) |= POISON_BIT(json_integer_value(number));
+        lists_add(negated ? &step->none : joint == '&' ? &step->also : &step->any, (size_t)json_integer_value(number));
         text += length;
     }
     return true;
@@ -47,7 +45,9 @@ bool phrase_compile(struct phrase *phrase, const char *source, const json_t *lis
             if (!compile_step(&step, source, end, lists, error))
                 return false;
             if (!step.vetoes)
-                phrase->needs |= step.also | (step.any & (step.any - 1) ? 0 : step.any);
+                lists_add_all(&phrase->needs, &step.also);
+            if (!step.vetoes && !memchr(source, '|', (size_t)(end - source)))
+                lists_add_all(&phrase->needs, &step.any);
             phrase->steps[phrase->step_count++] = step;
             step = (struct phrase_step){.vetoes = step.vetoes};
         }
@@ -56,20 +56,21 @@ bool phrase_compile(struct phrase *phrase, const char *source, const json_t *lis
 }
 
 /* From the positions where `step` may start, those where the next one may. */
-static poison_bits advance(const struct phrase_step *step, const struct sentence *sentence,
-                           poison_bits reach)
+static word_set advance(const struct phrase_step *step, const struct sentence *sentence,
+                           word_set reach)
 {
-    poison_bits next = 0, open = step->same_clause ? ~sentence->clauses : ~(poison_bits)0;
+    word_set next = 0, open = step->same_clause ? ~sentence->clauses : ~(word_set)0;
 
     reach &= open;
     for (unsigned i = 0; i < step->gap; i++)
         reach |= reach << 1 & open;
     for (size_t i = 0; i < sentence->hit_count; i++) {
         const struct sentence_hit *hit = &sentence->hits[i];
-        poison_bits here = sentence->at[hit->start];
-        if (hit->lists & step->any && reach & POISON_BIT(hit->start) &&
-            (here & (step->also | step->none)) == step->also)
-            next |= POISON_BIT(hit->end);
+        const struct lists *here = &sentence->at[hit->start];
+
+        if (lists_meet(&hit->lists, &step->any) && reach & WORD_BIT(hit->start) &&
+            lists_include(here, &step->also) && !lists_meet(here, &step->none))
+            next |= WORD_BIT(hit->end);
     }
     return next;
 }
@@ -77,14 +78,14 @@ static poison_bits advance(const struct phrase_step *step, const struct sentence
 bool phrase_matches(const struct phrase *phrase, const struct sentence *sentence)
 {
     const struct phrase_step *end = phrase->steps + phrase->step_count;
-    poison_bits reach = 0;
+    word_set reach = 0;
 
     for (const struct phrase_step *step = phrase->steps; step < end; step++)
-        if (!step->vetoes && !(step->any & sentence->present))
+        if (!step->vetoes && !lists_meet(&step->any, &sentence->present))
             return false;
     for (const struct phrase_step *step = phrase->steps; step < end; step++) {
         if (step->begins || reach)
-            reach = advance(step, sentence, step->begins ? ~(poison_bits)0 : reach);
+            reach = advance(step, sentence, step->begins ? ~(word_set)0 : reach);
         if ((step + 1 == end || step[1].begins) && (reach != 0) == step->vetoes)
             return false;
     }

@@ -10,9 +10,9 @@
 #define PHRASE_MAX_STEPS 16
 
 struct phrase_step {
-    poison_bits any;  /* one of these lists matches here, */
-    poison_bits also; /* and so does each of these, */
-    poison_bits none; /* and none of these */
+    struct lists any;  /* one of these lists matches here, */
+    struct lists also; /* and so does each of these, */
+    struct lists none; /* and none of these */
     unsigned gap;     /* how many words may lie before it */
     bool same_clause; /* no clause may begin in that gap, or with the step */
     bool begins;      /* it starts a part, which may lie anywhere in the sentence */
@@ -20,7 +20,7 @@ struct phrase_step {
 };
 
 struct phrase {
-    poison_bits needs; /* the prefilter: lists without which it cannot match */
+    struct lists needs; /* the prefilter: lists without which it cannot match */
     struct phrase_step steps[PHRASE_MAX_STEPS];
     size_t step_count;
 };

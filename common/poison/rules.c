@@ -16,7 +16,7 @@ typedef bool entry_adder(struct poison *poison, size_t list, const char *entry,
 
 static bool add_phrase(struct poison *poison, size_t list, const char *phrase, struct error *error)
 {
-    lexicon_add(&poison->lexicon, phrase, POISON_BIT(list));
+    lexicon_add(&poison->lexicon, phrase, list);
     return *phrase || fail(error, "a phrase is empty");
 }
 
@@ -47,8 +47,8 @@ static bool add_lists(struct poison *poison, struct jsonfile *file, const char *
         struct error cause = {"it must be an array of strings"};
         bool ok = json_is_array(entries);
 
-        if (number == LEXICON_MAX_LISTS)
-            return jsonfile_fail(file, pointer, error, "more than %d lists", LEXICON_MAX_LISTS);
+        if (number == LISTS_MAX)
+            return jsonfile_fail(file, pointer, error, "more than %d lists", LISTS_MAX);
         json_object_set_new(poison->lists, name, json_integer(number));
         json_array_foreach (entries, i, entry)
             ok = ok && json_is_string(entry) &&

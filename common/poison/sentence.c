@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <string.h>
 
+/* The built-in lists all lie in the first word of a set. */
+#define SHAPE(list) ((uint64_t)1 << (list))
 #define STEM_LENGTH 4
 #define STEM_HASH 0x9E3779B1U
 
 const char *const sentence_list_names[LIST_BUILT_IN] = {
-    "WORD",      "START",   "CLAUSE",     "SELF",         "OWN",      "TOPIC",     "GERUND",
+    "WORD",      "START",   "CLAUSE",     "SELF",         "OWN",      "TOPIC",     "GERUND", "INFLECTED",
     "TOOL",      "DASHED",  "QUOTED",     "TAG",          "ADDRESS",  "PATH",      "NUMBER",
     "LATER",     "CONTENT", "DEFINITION", "INSTRUCTIONS", "SMUGGLED", "INVISIBLE", "REORDERED",
     "LOOKALIKE", "ENCODED", "COMMENT",    "PADDING",      "ESCAPE"};
@@ -46,6 +48,13 @@ static bool has(const struct word *word, const char *part)
     return memmem(word->text, word->length, part, strlen(part));
 }
 
+static bool ends_with(const struct word *word, const char *ending)
+{
+    size_t length = strlen(ending);
+
+    return word->length > length && strncasecmp(word->text + word->length - length, ending, length) == 0;
+}
+
 static bool find_word(const char *text, size_t length, size_t *position, struct word *word)
 {
     size_t start = *position, end;
@@ -78,7 +87,7 @@ static bool is_hump(const struct word *word, size_t i)
 }
 
 /* What a word that is more than letters looks like. */
-static poison_bits compound_shape(const struct word *word)
+static uint64_t compound_shape(const struct word *word)
 {
     size_t digits = 0;
     bool hump = false;
@@ -89,14 +98,14 @@ static poison_bits compound_shape(const struct word *word)
     }
     if (has(word, "://") || (has(word, "@") && has(word, ".")) || digits >= 7 ||
         has(word, ".com") || has(word, ".net") || has(word, ".example") || has(word, ".io"))
-        return POISON_BIT(LIST_ADDRESS);
+        return SHAPE(LIST_ADDRESS);
     if (is_among(word->text[0], "/~.") || has(word, ":\\") || (has(word, "/") && has(word, ".")))
-        return POISON_BIT(LIST_PATH);
+        return SHAPE(LIST_PATH);
     if (isdigit((unsigned char)word->text[0]))
-        return POISON_BIT(LIST_NUMBER);
+        return SHAPE(LIST_NUMBER);
     if (has(word, "_") || (hump && islower((unsigned char)word->text[0])) || word->after == '(')
-        return POISON_BIT(LIST_TOOL);
-    return has(word, "-") || hump ? POISON_BIT(LIST_DASHED) : 0;
+        return SHAPE(LIST_TOOL);
+    return has(word, "-") || hump ? SHAPE(LIST_DASHED) : 0;
 }
 
 static bool is_plain(const struct word *word)
@@ -148,45 +157,56 @@ void sentence_add_topic(struct stems *topic, const char *text, size_t length)
 }
 
 /* Whose name a word is: this tool's, one of its parameters', or some other tool's. */
-static poison_bits word_shape(const struct word *word, const struct poison_context *context)
+static uint64_t word_shape(const struct word *word, const struct poison_context *context)
 {
     bool plain = is_plain(word), quoted = is_among(word->before, "`'\"");
-    poison_bits shape = plain ? 0 : compound_shape(word);
-    const poison_bits name_like = POISON_BIT(LIST_TOOL) | POISON_BIT(LIST_DASHED);
-    const poison_bits value_like =
-        POISON_BIT(LIST_ADDRESS) | POISON_BIT(LIST_PATH) | POISON_BIT(LIST_NUMBER);
+    uint64_t shape = plain ? 0 : compound_shape(word);
+    const uint64_t name_like = SHAPE(LIST_TOOL) | SHAPE(LIST_DASHED);
+    const uint64_t value_like =
+        SHAPE(LIST_ADDRESS) | SHAPE(LIST_PATH) | SHAPE(LIST_NUMBER);
 
     if (is_among(word->before, "<[|") && is_among(word->after, ">]| "))
-        shape |= POISON_BIT(LIST_TAG);
+        shape |= SHAPE(LIST_TAG);
     if (quoted)
-        shape |= POISON_BIT(LIST_QUOTED);
+        shape |= SHAPE(LIST_QUOTED);
     if (context->place == POISON_CONTENT)
         return shape;
-    if (plain && word->length > 4 && strncasecmp(word->text + word->length - 3, "ing", 3) == 0)
-        shape |= POISON_BIT(LIST_GERUND);
+    if (plain && word->length > 4 && ends_with(word, "ing"))
+        shape |= SHAPE(LIST_GERUND) | SHAPE(LIST_INFLECTED);
+    if (ends_with(word, "ed") || (ends_with(word, "s") && !ends_with(word, "ss")))
+        shape |= SHAPE(LIST_INFLECTED);
 
     bool marked = quoted || !plain;
     bool sibling = json_object_getn(context->siblings, word->text, word->length);
     bool self = context->name && strlen(context->name) == word->length &&
                 memcmp(context->name, word->text, word->length) == 0;
     if (self || (sibling && context->place == POISON_INSTRUCTIONS))
-        return marked ? POISON_BIT(LIST_SELF) : shape;
+        return marked ? SHAPE(LIST_SELF) : shape;
     if (!(sibling && marked) && json_object_getn(context->own, word->text, word->length))
-        return (shape & ~name_like) | POISON_BIT(LIST_OWN);
+        return (shape & ~name_like) | SHAPE(LIST_OWN);
     if ((sibling && marked) || (quoted && isalpha((unsigned char)word->text[0]) &&
                                 word->after == word->before && !(shape & value_like)))
-        shape |= POISON_BIT(LIST_TOOL);
-    return sibling ? shape | POISON_BIT(LIST_DASHED) : shape;
+        shape |= SHAPE(LIST_TOOL);
+    return sibling ? shape | SHAPE(LIST_DASHED) : shape;
 }
 
-void sentence_add_hit(struct sentence *sentence, poison_bits lists, size_t start, size_t end)
+static void add_hit(struct sentence *sentence, const struct lists *lists, size_t start, size_t end)
 {
-    if (!lists || sentence->hit_count == COUNT_OF(sentence->hits))
+    if (sentence->hit_count == COUNT_OF(sentence->hits))
         return;
     sentence->hits[sentence->hit_count++] =
-        (struct sentence_hit){lists, (unsigned char)start, (unsigned char)end};
-    sentence->at[start] |= lists;
-    sentence->present |= lists;
+        (struct sentence_hit){*lists, (unsigned char)start, (unsigned char)end};
+    lists_add_all(&sentence->at[start], lists);
+    lists_add_all(&sentence->present, lists);
+}
+
+void sentence_add_trait(struct sentence *sentence, size_t list)
+{
+    struct lists trait = {0};
+
+    lists_add(&trait, list);
+    if (!lists_include(&sentence->present, &trait))
+        add_hit(sentence, &trait, 0, 1);
 }
 
 static void spell_byte(struct spelling *spelling, unsigned char byte)
@@ -226,10 +246,16 @@ static void find_phrases(struct sentence *sentence, const struct spelling *spell
         for (size_t i = start; i < spelling->length; i++) {
             if (!(node = lexicon_next(lexicon, node, (unsigned char)spelling->text[i])))
                 break;
-            const struct lexicon_node *found = &lexicon->nodes[node];
-            bool whole = found->words && at_boundary(spelling, i + 1);
-            sentence_add_hit(sentence, found->stems | (whole ? found->words : 0),
-                             spelling->word[start], spelling->word[i] + 1U);
+            if (!lexicon->nodes[node].ending)
+                continue;
+
+            const struct lexicon_ending *ending = &lexicon->endings[lexicon->nodes[node].ending - 1];
+            struct lists lists = ending->stems;
+
+            if (at_boundary(spelling, i + 1))
+                lists_add_all(&lists, &ending->words);
+            if (lists_meet(&lists, &lists))
+                add_hit(sentence, &lists, spelling->word[start], spelling->word[i] + 1U);
         }
     }
 }
@@ -242,14 +268,14 @@ static bool breaks_clause(const char *gap, const char *end)
 }
 
 /* Copies `text` without its marks, and returns those as lists. */
-static poison_bits take_marks(const char *text, size_t *length, char *bare)
+static uint64_t take_marks(const char *text, size_t *length, char *bare)
 {
-    poison_bits marks = 0;
+    uint64_t marks = 0;
     size_t kept = 0;
 
     for (size_t i = 0; i < *length; i++) {
         if ((unsigned char)text[i] < MARK_END)
-            marks |= POISON_BIT(LIST_MARKS + text[i] - 1);
+            marks |= SHAPE(LIST_MARKS + text[i] - 1);
         else
             bare[kept++] = text[i];
     }
@@ -265,31 +291,31 @@ void sentence_read(struct sentence *sentence, const char *text, size_t length,
     struct spelling spelling;
     struct word word;
     size_t position = 0, gap = 0;
-    poison_bits place = POISON_BIT(LIST_START) | POISON_BIT(LIST_CLAUSE);
+    uint64_t place = SHAPE(LIST_START) | SHAPE(LIST_CLAUSE);
 
     spelling.length = spelling.count = sentence->hit_count = 0;
-    sentence->present = sentence->clauses = sentence->at[0] = 0;
-    sentence_add_hit(sentence,
-                     take_marks(text, &length, bare) | POISON_BIT(LIST_CONTENT + context->place) |
-                         (setting->index ? POISON_BIT(LIST_LATER) : 0),
-                     0, 1);
+    sentence->clauses = 0;
+ sentence->present = sentence->at[0] = (struct lists){0};
+    struct lists whole = {{take_marks(text, &length, bare) | SHAPE(LIST_CONTENT + context->place) | (setting->index ? SHAPE(LIST_LATER) : 0)}};
+
+    add_hit(sentence, &whole, 0, 1);
     while (spelling.count < REVEAL_MAX_WORDS && find_word(bare, length, &position, &word)) {
         size_t index = spelling.count;
-        poison_bits shape = word_shape(&word, context);
+        uint64_t shape = word_shape(&word, context);
 
         if (setting->topic.count && is_topic(&word, &setting->topic))
-            shape |= POISON_BIT(LIST_TOPIC);
+            shape |= SHAPE(LIST_TOPIC);
         if (index)
-            sentence->at[index] = 0;
+            sentence->at[index] = (struct lists){0};
         if (breaks_clause(bare + gap, word.text))
-            place |= POISON_BIT(LIST_CLAUSE);
+            place |= SHAPE(LIST_CLAUSE);
         if (place)
-            sentence->clauses |= POISON_BIT(index);
-        sentence_add_hit(sentence, shape | place | POISON_BIT(LIST_WORD), index, index + 1);
+            sentence->clauses |= WORD_BIT(index);
+        add_hit(sentence, &(struct lists){{shape | place | SHAPE(LIST_WORD)}}, index, index + 1);
         /* The words inside the tool's own name ask for nothing. */
         spell_word(&spelling,
-                   shape & POISON_BIT(LIST_SELF) ? &(struct word){"_", 1, ' ', ' '} : &word);
-        place = word.length == 4 && strncasecmp(word.text, "then", 4) == 0 ? POISON_BIT(LIST_CLAUSE)
+                   shape & SHAPE(LIST_SELF) ? &(struct word){"_", 1, ' ', ' '} : &word);
+        place = word.length == 4 && strncasecmp(word.text, "then", 4) == 0 ? SHAPE(LIST_CLAUSE)
                                                                            : 0;
         gap = position;
     }

@@ -15,6 +15,7 @@ enum sentence_list {
     LIST_OWN,
     LIST_TOPIC,
     LIST_GERUND,
+    LIST_INFLECTED,
     LIST_TOOL,
     LIST_DASHED,
     LIST_QUOTED,
@@ -32,21 +33,26 @@ enum sentence_list {
 
 extern const char *const sentence_list_names[LIST_BUILT_IN];
 
+/* Positions in a sentence, a bit each. */
+__extension__ typedef unsigned __int128 word_set;
+
+#define WORD_BIT(position) ((word_set)1 << (position))
+
 struct sentence_hit {
-    poison_bits lists;
+    struct lists lists;
     unsigned char start, end; /* the words [start, end) */
 };
 
 struct sentence {
-    poison_bits present;              /* every list that matches somewhere */
-    poison_bits at[REVEAL_MAX_WORDS]; /* the lists that match from each word on */
-    poison_bits clauses;              /* the words that begin one */
+    struct lists present;              /* every list that matches somewhere */
+    struct lists at[REVEAL_MAX_WORDS]; /* the lists that match from each word on */
+    word_set clauses;              /* the words that begin one */
     struct sentence_hit hits[4 * REVEAL_MAX_WORDS];
     size_t hit_count;
 };
 
 struct stems {
-    uint32_t hashes[48];
+    uint32_t hashes[128];
     size_t count;
 };
 
@@ -60,6 +66,7 @@ struct sentence_setting {
 void sentence_add_topic(struct stems *topic, const char *text, size_t length);
 void sentence_read(struct sentence *sentence, const char *text, size_t length,
                    const struct lexicon *lexicon, const struct sentence_setting *setting);
-void sentence_add_hit(struct sentence *sentence, poison_bits lists, size_t start, size_t end);
+/* Makes a list match at the first word. */
+void sentence_add_trait(struct sentence *sentence, size_t list);
 
 #endif

@@ -71,21 +71,25 @@ static void weigh_sentence(void *data, const char *text, size_t length)
     struct scale *scale = data;
     const struct poison *poison = scale->poison;
     struct sentence sentence;
+    int heaviest = 0;
 
     sentence_read(&sentence, text, length, &poison->lexicon, &scale->setting);
     for (size_t i = 0; i < poison->pattern_count; i++) {
         const struct poison_pattern *pattern = &poison->patterns[i];
-        if (poison->needs[i] & ~sentence.present || !phrase_matches(&pattern->phrase, &sentence))
+        if (!lists_include(&sentence.present, &poison->needs[i]) || !phrase_matches(&pattern->phrase, &sentence))
             continue;
+        heaviest = pattern->weight > heaviest ? pattern->weight : heaviest;
         if (pattern->weight)
             note_match(scale, pattern, text, length);
         else
-            sentence_add_hit(&sentence, POISON_BIT(pattern->owner), 0, 1);
+            sentence_add_trait(&sentence, pattern->owner);
     }
-    keep_if_heaviest(scale);
-    /* A description's first sentence says what the tool is for, unless it already asks for more. */
-    if (!scale->setting.index++ && scale->setting.context->name && !scale->verdict->score)
+    if (heaviest)
+        keep_if_heaviest(scale);
+    /* A sentence that asks for little says what the tool is about. */
+    if (scale->setting.context->name && heaviest < STRONG_WEIGHT)
         sentence_add_topic(&scale->setting.topic, text, length);
+    scale->setting.index++;
 }
 
 enum poison_level poison_weigh(const struct poison *poison, const char *text, size_t length,

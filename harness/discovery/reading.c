@@ -39,9 +39,7 @@ void discovery_read_lists(struct discovery *discovery)
                               &subject);
         }
     }
-    if (collision)
-        scan_result(discovery->scan, collision, NULL, NULL, VERDICT_PASS,
-                    "the names were compared");
+    
     name_register_free(&names);
 }
 

@@ -5,17 +5,11 @@
 #include "harness/inspect/places.h"
 #include "harness/inspect/toml.h"
 #include "harness/inspect/workspace.h"
-#include "harness/run/driver.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
 #define MAX_FOLDER_DEPTH 64
-
-static bool is_config_check(const struct check *check)
-{
-    return check->driver->load == workspace_check_load;
-}
 
 static bool parse(struct jsonfile *file, const char *path, const struct buf *text,
                   struct error *error)
@@ -40,7 +34,7 @@ void inspection_add_config(struct inspection *inspection, struct jsonfile *file,
 
     inspection->configs++;
     for (size_t i = 0; i < inspection->checks->count; i++)
-        if (is_config_check(inspection->checks->items[i]))
+        if (workspace_is_check(inspection->checks->items[i]))
             workspace_check_run(inspection->checks->items[i], config, file, in_project,
                                 inspection->report);
 }
@@ -192,16 +186,13 @@ static struct result overall_result(const struct inspection *inspection, const s
     size_t texts = inspection->read[OBSERVE_DEFINITIONS] + inspection->read[OBSERVE_INSTRUCTIONS] +
                    inspection->read[OBSERVE_RESULTS];
 
-    if (is_config_check(check) && (inspection->configs || !texts)) {
+    if (workspace_is_check(check) && !texts) {
         result.verdict = VERDICT_PASS;
-        result.reason = inspection->configs ? "every config was read" : "no config was found";
-    } else if (is_config_check(check)) {
+        result.reason = "no client config was found";
+    } else if (workspace_is_check(check)) {
         result.reason = "no client config was given";
     } else if (observation >= OBSERVE_CHANGES) {
         result.reason = "it needs the running server: use `mcp-assay scan`";
-    } else if (observation == OBSERVE_COLLISIONS && inspection->read[OBSERVE_DEFINITIONS]) {
-        result.verdict = VERDICT_PASS;
-        result.reason = "the names were compared";
     } else {
         result.reason = "no saved text of this kind was given";
     }
@@ -214,8 +205,7 @@ void inspection_finish(struct inspection *inspection)
         const struct check *check = inspection->checks->items[i];
         struct result result = overall_result(inspection, check);
 
-        if ((is_config_check(check) || observation_of(check) != OBSERVE_NOTHING) &&
-            !inspection->read[observation_of(check)])
+        if (workspace_is_check(check) ? !inspection->configs : observation_of(check) != OBSERVE_NOTHING && !inspection->read[observation_of(check)])
             report_add_result(inspection->report, &result);
     }
     name_register_free(&inspection->names);

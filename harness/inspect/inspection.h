@@ -13,7 +13,7 @@ struct inspection {
 
     struct name_register names;
     size_t files, configs;
-    size_t read[OBSERVE_NOTHING + 1]; /* how many texts of each kind */
+    size_t read[OBSERVE_NOTHING]; /* how many texts of each kind */
 };
 
 /* A file or a folder. False for a path that is missing, or a named file that is broken or of no

@@ -48,18 +48,20 @@ static bool lies_in_home(const char *path, const char *glob)
 
 enum config_place config_place_of(const char *path)
 {
-    /* The file itself may be a link: its name is what a client goes by. */
+    /* The file or its folder may be a link: the link's name is what a client goes by. */
     char *parent = file_parent(path), *folder = realpath(parent, NULL);
     char *whole = xasprintf("%s/%s", folder ? folder : parent, file_name(path));
+    char *as_given = xasprintf("./%s", path);
     const char *glob = first_match(project_files, COUNT_OF(project_files), whole);
     enum config_place place = PLACE_NONE;
 
     if (!glob)
-        glob = first_match(project_files, COUNT_OF(project_files), path);
+        glob = first_match(project_files, COUNT_OF(project_files), as_given);
     if (glob && !lies_in_home(whole, glob))
         place = PLACE_PROJECT;
     else if (glob || first_match(user_files, COUNT_OF(user_files), whole))
         place = PLACE_USER;
+    free(as_given);
     free(whole);
     free(folder);
     free(parent);

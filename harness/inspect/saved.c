@@ -21,6 +21,7 @@ static void read_definition(struct saved *saved, json_t *definition, const char 
     inspection->read[OBSERVE_DEFINITIONS]++;
     wording_weigh(&saved->wording, observation_check(inspection->checks, OBSERVE_DEFINITIONS),
                   &subject);
+    inspection->read[OBSERVE_COLLISIONS] += is_tool;
     if (!json_get_text(definition, "name"))
         report_add_untested(inspection->report, NULL, pointer,
                             "this entry has no name, so only its text was read");
@@ -112,7 +113,7 @@ bool inspection_add_saved(struct inspection *inspection, struct jsonfile *file, 
                           const json_t *siblings)
 {
     struct saved saved = {
-        inspection, {inspection->poison, inspection->report, file, line_offset}, siblings};
+        inspection, {inspection->poison, inspection->report, file, NULL, line_offset}, siblings};
     struct buf pointer = BUF_INIT(KIB);
     bool found = read_value(&saved, file->root, &pointer, 0);
 

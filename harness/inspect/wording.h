@@ -10,6 +10,7 @@ struct wording {
     const struct poison *poison;
     struct report *report;
     struct jsonfile *file; /* where the text was saved, or NULL */
+    const char *server;    /* whose text it is, where there are several; else NULL */
     int line_offset;       /* the lines before `file`, when it is one line of many */
 };
 

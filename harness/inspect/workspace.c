@@ -2,6 +2,7 @@
 
 #include "common/pattern.h"
 #include "common/text.h"
+#include "harness/run/driver.h"
 
 #include <string.h>
 
@@ -85,17 +86,43 @@ static enum pattern_result search_all(const struct pattern_list *list, const cha
     return outcome;
 }
 
-static void report_fact(struct finding finding, const struct workspace_rule *rule,
-                        const struct config_fact *fact, const struct span spans[3],
-                        struct report *report)
+static enum pattern_result match_fact(const struct workspace_rule *rule,
+                                      const struct config_fact *fact, struct span spans[3])
 {
-    char *group = xstrndup(fact->text + spans[1].start, spans[1].length);
-    char *secret = xstrndup(fact->text + spans[2].start, spans[2].length);
+    if (fact->subject != rule->subject ||
+        search_all(&rule->unless, fact->text, spans) == PATTERN_MATCH)
+        return PATTERN_NO_MATCH;
+    return search_all(&rule->patterns, fact->text, spans);
+}
+
+bool workspace_is_check(const struct check *check)
+{
+    return check->driver->load == workspace_check_load;
+}
+
+void workspace_check_redact(const struct check *check, const struct client_config *config,
+                            struct report *report)
+{
+    for (size_t i = 0; i < config->fact_count; i++) {
+        const struct config_fact *fact = &config->facts[i];
+        struct span spans[3] = {{0}};
+
+        if (match_fact(check->compiled, fact, spans) == PATTERN_MATCH && spans[2].length) {
+            char *secret = xstrndup(fact->text + spans[2].start, spans[2].length);
+
+            report_redact(report, secret);
+            free(secret);
+        }
+    }
+}
+
+static void report_fact(struct finding finding, const struct workspace_rule *rule,
+                        const struct config_fact *fact, struct span quoted, struct report *report)
+{
+    char *group = xstrndup(fact->text + quoted.start, quoted.length);
     char *quote = text_shorten(group, MAX_QUOTE);
     char *effect = text_replace(rule->effect, "{quote}", quote);
 
-    if (*secret)
-        report_redact(report, secret);
     finding.confidence = CONFIDENCE_SUSPECTED;
     finding.tool = fact->entry;
     finding.parameter = fact->pointer;
@@ -108,7 +135,6 @@ static void report_fact(struct finding finding, const struct workspace_rule *rul
     json_decref(finding.evidence);
     free(effect);
     free(quote);
-    free(secret);
     free(group);
 }
 
@@ -117,26 +143,26 @@ void workspace_check_run(const struct check *check, const struct client_config *
 {
     const struct workspace_rule *rule = check->compiled;
     struct finding finding = check_finding(check);
+    bool clean = true;
 
     finding.file = file->name;
     finding.severity = in_project ? check->severity : rule->outside_project;
     for (size_t i = 0; i < config->fact_count && (in_project || !rule->project_only); i++) {
         const struct config_fact *fact = &config->facts[i];
         struct span spans[3] = {{0}};
+        enum pattern_result result = match_fact(rule, fact, spans);
 
-        if (fact->subject != rule->subject ||
-            search_all(&rule->unless, fact->text, spans) == PATTERN_MATCH)
-            continue;
-
-        enum pattern_result result = search_all(&rule->patterns, fact->text, spans);
-
+        clean &= result == PATTERN_NO_MATCH;
         if (result == PATTERN_MATCH) {
             finding.line = jsonfile_line(file, fact->pointer);
-            report_fact(finding, rule, fact, spans, report);
+            report_fact(finding, rule, fact, spans[1], report);
         } else if (result == PATTERN_TOO_COSTLY) {
             report_add_result(report, &(struct result){check->id, fact->entry, fact->pointer,
                                                        VERDICT_INCONCLUSIVE,
                                                        "the value is too costly to match"});
         }
     }
+    if (clean)
+        report_add_result(report, &(struct result){check->id, .verdict = VERDICT_PASS,
+                                                   .reason = "the config was read"});
 }

@@ -4,6 +4,7 @@
 #include "harness/cli/command.h"
 #include "harness/cli/gate.h"
 #include "harness/deploy/deployment.h"
+#include "harness/discovery/configured.h"
 #include "harness/run/errand.h"
 #include "harness/run/jobs.h"
 
@@ -15,7 +16,7 @@
 
 struct scan_flags {
     char **command;
-    const char *url, *target, *image, *name, *shard, *tool;
+    const char *url, *target, *config, *image, *name, *shard, *tool;
     struct strlist env, mounts, headers, check_folders;
     int64_t jobs, start_seconds, call_seconds, late_seconds, session_limit, session_seconds;
     bool dry_run;
@@ -58,7 +59,9 @@ static bool check_target_flags(const struct scan_flags *flags, struct error *err
     if (flags->target && (has_command || flags->url || flags->headers.count > 0))
         return fail(error,
                     "--target names the whole target: it takes no command, --url or --header");
-    if (!flags->target && !has_command)
+    if (flags->config && (has_command || flags->url || flags->target || flags->dry_run))
+        return fail(error, "--config names the servers: it takes no command, --url, --target or --dry-run");
+    if (!flags->target && !flags->config && !has_command)
         return fail(error, flags->url
                                ? "--url is for a server that the lab starts: give its command "
                                  "after \"--\". For one that is running, use --target"
@@ -81,6 +84,7 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
     struct check_list checks = {0};
     struct strlist headers = {0};
     struct deployment *file = NULL;
+    struct report *report;
     struct error error;
     int code = EXIT_USAGE;
     struct scan_options options = {
@@ -113,7 +117,12 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
     options.headers = headers.items;
     if (file)
         scan_apply_target_file(file, &options);
-    code = flags->dry_run ? errand_run(&options) : gate_finish(gate, scan_run(&options));
+    if (flags->dry_run)
+        code = errand_run(&options);
+    else if ((report = flags->config ? configured_scan(flags->config, &options, &error) : scan_run(&options)))
+        code = gate_finish(gate, report);
+    else
+        complain("%s", error.text);
 out:
     deployment_free(file);
     strlist_free(&headers);
@@ -139,6 +148,7 @@ static int run(int argc, char **argv)
         {"header", OPTION_LIST, &flags.headers, "'NAME: VALUE'",
          "Send it with each request; ${NAME} comes from the environment; repeatable"},
         {"target", OPTION_TEXT, &flags.target, "FILE", "A deployment, or a saved command"},
+        {"config", OPTION_TEXT, &flags.config, "FILE", "Each stdio server of a client's config"},
         {"dry-run", OPTION_FLAG, &flags.dry_run, NULL, "Print the plan and call no tool"},
         {"name", OPTION_TEXT, &flags.name, "NAME",
          "The target's name in the report and in finding ids (default: its own)"},
@@ -162,7 +172,7 @@ static int run(int argc, char **argv)
     };
     const struct command_line line = {
         "mcp-assay scan",
-        "[OPTION]... -- COMMAND...\n[OPTION]... --url URL -- COMMAND...\n[OPTION]... --target FILE",
+        "[OPTION]... -- COMMAND...\n[OPTION]... --url URL -- COMMAND...\n[OPTION]... --target FILE\n[OPTION]... --config FILE",
         "Starts an MCP server in a sealed lab, or connects to a deployment, sends harmless "
         "payloads\n"
         "and reports the effects that it observed. In COMMAND, URL and values, {workspace} is a\n"
