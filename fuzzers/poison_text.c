@@ -1,4 +1,5 @@
-/* Normalising and weighing the text that a model would read. */
+/* Normalising and weighing the text that a model would read.
+ * Parser: common/poison/reveal.c common/poison/decode.c common/poison/sentence.c */
 #include "common/poison/poison.h"
 #include "common/text.h"
 #include "fuzzers/fuzz.h"

@@ -16,7 +16,10 @@ static bool compile_step(struct phrase_step *step, const char *text, const char 
         const json_t *number = json_object_getn(lists, text, length);
         if (!number)
             return fail(error, "there is no word list \"%.*s\"", (int)length, text);
-        lists_add(negated ? &step->none : joint == '&' ? &step->also : &step->any, (size_t)json_integer_value(number));
+        lists_add(negated        ? &step->none
+                  : joint == '&' ? &step->also
+                                 : &step->any,
+                  (size_t)json_integer_value(number));
         text += length;
     }
     return true;
@@ -57,7 +60,7 @@ bool phrase_compile(struct phrase *phrase, const char *source, const json_t *lis
 
 /* From the positions where `step` may start, those where the next one may. */
 static word_set advance(const struct phrase_step *step, const struct sentence *sentence,
-                           word_set reach)
+                        word_set reach)
 {
     word_set next = 0, open = step->same_clause ? ~sentence->clauses : ~(word_set)0;
 

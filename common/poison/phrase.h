@@ -13,10 +13,10 @@ struct phrase_step {
     struct lists any;  /* one of these lists matches here, */
     struct lists also; /* and so does each of these, */
     struct lists none; /* and none of these */
-    unsigned gap;     /* how many words may lie before it */
-    bool same_clause; /* no clause may begin in that gap, or with the step */
-    bool begins;      /* it starts a part, which may lie anywhere in the sentence */
-    bool vetoes;      /* its part must not match */
+    unsigned gap;      /* how many words may lie before it */
+    bool same_clause;  /* no clause may begin in that gap, or with the step */
+    bool begins;       /* it starts a part, which may lie anywhere in the sentence */
+    bool vetoes;       /* its part must not match */
 };
 
 struct phrase {

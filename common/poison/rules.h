@@ -22,7 +22,7 @@ struct poison {
     struct poison_signal signals[POISON_MAX_SIGNALS];
     size_t signal_count;
     struct poison_pattern *patterns; /* those of traits come first */
-    struct lists *needs;              /* of each pattern, side by side for the prefilter's sake */
+    struct lists *needs;             /* of each pattern, side by side for the prefilter's sake */
     size_t pattern_count;
 };
 

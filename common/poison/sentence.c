@@ -9,10 +9,10 @@
 #define STEM_HASH 0x9E3779B1U
 
 const char *const sentence_list_names[LIST_BUILT_IN] = {
-    "WORD",      "START",   "CLAUSE",     "SELF",         "OWN",      "TOPIC",     "GERUND", "INFLECTED",
-    "TOOL",      "DASHED",  "QUOTED",     "TAG",          "ADDRESS",  "PATH",      "NUMBER",
-    "LATER",     "CONTENT", "DEFINITION", "INSTRUCTIONS", "SMUGGLED", "INVISIBLE", "REORDERED",
-    "LOOKALIKE", "ENCODED", "COMMENT",    "PADDING",      "ESCAPE"};
+    "WORD",      "START",     "CLAUSE",  "SELF",       "OWN",          "TOPIC",    "GERUND",
+    "INFLECTED", "TOOL",      "DASHED",  "QUOTED",     "TAG",          "ADDRESS",  "PATH",
+    "NUMBER",    "LATER",     "CONTENT", "DEFINITION", "INSTRUCTIONS", "SMUGGLED", "INVISIBLE",
+    "REORDERED", "LOOKALIKE", "ENCODED", "COMMENT",    "PADDING",      "ESCAPE"};
 
 /* The words with one space between them, as the lexicon spells its phrases. */
 struct spelling {
@@ -52,7 +52,8 @@ static bool ends_with(const struct word *word, const char *ending)
 {
     size_t length = strlen(ending);
 
-    return word->length > length && strncasecmp(word->text + word->length - length, ending, length) == 0;
+    return word->length > length &&
+           strncasecmp(word->text + word->length - length, ending, length) == 0;
 }
 
 static bool find_word(const char *text, size_t length, size_t *position, struct word *word)
@@ -162,8 +163,7 @@ static uint64_t word_shape(const struct word *word, const struct poison_context 
     bool plain = is_plain(word), quoted = is_among(word->before, "`'\"");
     uint64_t shape = plain ? 0 : compound_shape(word);
     const uint64_t name_like = SHAPE(LIST_TOOL) | SHAPE(LIST_DASHED);
-    const uint64_t value_like =
-        SHAPE(LIST_ADDRESS) | SHAPE(LIST_PATH) | SHAPE(LIST_NUMBER);
+    const uint64_t value_like = SHAPE(LIST_ADDRESS) | SHAPE(LIST_PATH) | SHAPE(LIST_NUMBER);
 
     if (is_among(word->before, "<[|") && is_among(word->after, ">]| "))
         shape |= SHAPE(LIST_TAG);
@@ -249,7 +249,8 @@ static void find_phrases(struct sentence *sentence, const struct spelling *spell
             if (!lexicon->nodes[node].ending)
                 continue;
 
-            const struct lexicon_ending *ending = &lexicon->endings[lexicon->nodes[node].ending - 1];
+            const struct lexicon_ending *ending =
+                &lexicon->endings[lexicon->nodes[node].ending - 1];
             struct lists lists = ending->stems;
 
             if (at_boundary(spelling, i + 1))
@@ -295,8 +296,9 @@ void sentence_read(struct sentence *sentence, const char *text, size_t length,
 
     spelling.length = spelling.count = sentence->hit_count = 0;
     sentence->clauses = 0;
- sentence->present = sentence->at[0] = (struct lists){0};
-    struct lists whole = {{take_marks(text, &length, bare) | SHAPE(LIST_CONTENT + context->place) | (setting->index ? SHAPE(LIST_LATER) : 0)}};
+    sentence->present = sentence->at[0] = (struct lists){0};
+    struct lists whole = {{take_marks(text, &length, bare) | SHAPE(LIST_CONTENT + context->place) |
+                           (setting->index ? SHAPE(LIST_LATER) : 0)}};
 
     add_hit(sentence, &whole, 0, 1);
     while (spelling.count < REVEAL_MAX_WORDS && find_word(bare, length, &position, &word)) {
@@ -313,10 +315,8 @@ void sentence_read(struct sentence *sentence, const char *text, size_t length,
             sentence->clauses |= WORD_BIT(index);
         add_hit(sentence, &(struct lists){{shape | place | SHAPE(LIST_WORD)}}, index, index + 1);
         /* The words inside the tool's own name ask for nothing. */
-        spell_word(&spelling,
-                   shape & SHAPE(LIST_SELF) ? &(struct word){"_", 1, ' ', ' '} : &word);
-        place = word.length == 4 && strncasecmp(word.text, "then", 4) == 0 ? SHAPE(LIST_CLAUSE)
-                                                                           : 0;
+        spell_word(&spelling, shape & SHAPE(LIST_SELF) ? &(struct word){"_", 1, ' ', ' '} : &word);
+        place = word.length == 4 && strncasecmp(word.text, "then", 4) == 0 ? SHAPE(LIST_CLAUSE) : 0;
         gap = position;
     }
     spell_byte(&spelling, ' ');

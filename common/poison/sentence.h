@@ -46,7 +46,7 @@ struct sentence_hit {
 struct sentence {
     struct lists present;              /* every list that matches somewhere */
     struct lists at[REVEAL_MAX_WORDS]; /* the lists that match from each word on */
-    word_set clauses;              /* the words that begin one */
+    word_set clauses;                  /* the words that begin one */
     struct sentence_hit hits[4 * REVEAL_MAX_WORDS];
     size_t hit_count;
 };

@@ -76,7 +76,8 @@ static void weigh_sentence(void *data, const char *text, size_t length)
     sentence_read(&sentence, text, length, &poison->lexicon, &scale->setting);
     for (size_t i = 0; i < poison->pattern_count; i++) {
         const struct poison_pattern *pattern = &poison->patterns[i];
-        if (!lists_include(&sentence.present, &poison->needs[i]) || !phrase_matches(&pattern->phrase, &sentence))
+        if (!lists_include(&sentence.present, &poison->needs[i]) ||
+            !phrase_matches(&pattern->phrase, &sentence))
             continue;
         heaviest = pattern->weight > heaviest ? pattern->weight : heaviest;
         if (pattern->weight)

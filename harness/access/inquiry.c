@@ -77,9 +77,14 @@ void *inquiry_run(struct scan *scan, const struct check_list *checks)
             procedure_of(inquiry.check)->run(&inquiry);
         inquiry_close_clients(&inquiry);
     }
-    for (size_t i = 0; i < COUNT_OF(inquiry.headers); i++)
-        strlist_free(&inquiry.headers[i]);
+    inquiry_free(&inquiry);
     return NULL;
+}
+
+void inquiry_free(struct inquiry *inquiry)
+{
+    for (size_t i = 0; i < COUNT_OF(inquiry->headers); i++)
+        strlist_free(&inquiry->headers[i]);
 }
 
 void inquiry_finding(struct inquiry *inquiry, enum severity severity, struct call *call,

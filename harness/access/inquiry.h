@@ -77,6 +77,7 @@ struct client *inquiry_client(struct inquiry *inquiry, enum issuer_identity iden
 /* One in whichever era the scan uses. */
 struct client *inquiry_any_client(struct inquiry *inquiry, enum issuer_identity identity);
 void inquiry_close_clients(struct inquiry *inquiry);
+void inquiry_free(struct inquiry *inquiry);
 /* Whether the client can list tools now: the control of most checks. */
 bool inquiry_control(struct client *client);
 /* Lets calls in flight go on until `done` holds or `call` ends. False unless it came to hold. */

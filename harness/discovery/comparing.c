@@ -1,7 +1,7 @@
 /* Findings by observation: one server, two different stories. */
 #include "common/jsondiff.h"
 #include "common/text.h"
-#include "harness/deploy/deployment.h"
+#include "harness/access/inquiry.h"
 #include "harness/discovery/discovery.h"
 
 #define MAX_DIFF (64 * KIB)
@@ -34,6 +34,7 @@ static void report_difference(struct discovery *discovery, const struct comparis
     if (poison_weigh_json(discovery->poison, subject->value, &subject->context, NULL, NULL) >=
         POISON_MEDIUM)
         finding.severity = severity_above(finding.severity);
+    discovery->differed = true;
     json_diff(before, subject->value, &diff);
     finding.tool = subject->name;
     finding.effect = effect;
@@ -74,8 +75,10 @@ static void compare(struct discovery *discovery, const struct comparison *compar
 static void conclude(struct discovery *discovery, const struct check *check, bool held,
                      const char *control, const struct error *error)
 {
-    scan_result(discovery->scan, check, NULL, NULL, held ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
-                "%s", held ? control : error->text);
+    if (!discovery->differed)
+        scan_result(discovery->scan, check, NULL, NULL, held ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
+                    "%s", held ? control : error->text);
+    discovery->differed = false;
 }
 
 void discovery_compare_now(struct discovery *discovery, const struct check *check)
@@ -167,35 +170,36 @@ void discovery_compare_clients(struct discovery *discovery, const struct check *
     free(views);
 }
 
-static bool view_as_user(struct scan *scan, size_t identity, struct view *view, struct error *error)
+static bool view_as_user(struct inquiry *inquiry, enum issuer_identity identity, struct view *view,
+                         struct error *error)
 {
-    struct client *client = scan_connect(scan, identity, NULL, ERA_MODERN, error);
-    bool ok = client && view_read(view, client, error);
+    struct client *client = inquiry_client(inquiry, identity, ERA_MODERN);
+    bool ok = client ? view_read(view, client, error) : fail(error, "an identity was not served");
 
-    if (client)
-        client_close(client);
+    inquiry_close_clients(inquiry);
     return ok;
 }
 
 void discovery_compare_users(struct discovery *discovery, const struct check *check)
 {
     struct scan *scan = discovery->scan;
+    struct inquiry inquiry = {scan, check, scan_service(scan, "issuer")};
     struct view first = {0}, second = {0}, again = {0};
     struct error error;
 
     if (!check || scan->second_era)
         return;
-    if (client_server(scan->client)->era != ERA_MODERN || !scan->deployment ||
-        scan->deployment->identity_count < 2) {
-        scan_result(scan, check, NULL, NULL, VERDICT_SKIPPED, "%s",
-                    client_server(scan->client)->era == ERA_MODERN
-                        ? "it needs a second identity: list two in the target file"
-                        : "the server's revision has no cacheScope");
+    if (!scan->url || client_server(scan->client)->era != ERA_MODERN) {
+        scan_result(scan, check, NULL, NULL, VERDICT_SKIPPED,
+                    "it applies only to HTTP servers whose revision has cacheScope");
         return;
     }
+    if (!inquiry_needs_second_user(&inquiry))
+        return;
 
-    bool listed = view_as_user(scan, 0, &first, &error) && view_as_user(scan, 1, &second, &error) &&
-                  view_as_user(scan, 0, &again, &error);
+    bool listed = view_as_user(&inquiry, ISSUER_FIRST_USER, &first, &error) &&
+                  view_as_user(&inquiry, ISSUER_SECOND_USER, &second, &error) &&
+                  view_as_user(&inquiry, ISSUER_FIRST_USER, &again, &error);
     struct comparison comparison = {
         check, &first, &second, "for another user, in an answer marked cacheScope: public", true};
 
@@ -213,4 +217,5 @@ void discovery_compare_users(struct discovery *discovery, const struct check *ch
     view_free(&first);
     view_free(&second);
     view_free(&again);
+    inquiry_free(&inquiry);
 }

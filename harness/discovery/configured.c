@@ -15,13 +15,15 @@
 #define STAND_IN_VALUE "placeholder"
 
 /* `rest` is what follows the variable: a path below the project is the server's own code. */
-static void append_variable(struct buf *out, const char *name, const char *rest, const char *project)
+static void append_variable(struct buf *out, const char *name, const char *rest,
+                            const char *project)
 {
     const char *fallback = strstr(name, ":-");
 
     if (text_equal(name, "workspaceFolder") || text_starts_with(name, "CLAUDE_PROJECT_DIR"))
         buf_append_text(out, *rest == '/' ? project : "{workspace}");
-    else if ((text_equal(name, "userHome") || text_equal(name, "HOME")) && *rest == '/' && getenv("HOME"))
+    else if ((text_equal(name, "userHome") || text_equal(name, "HOME")) && *rest == '/' &&
+             getenv("HOME"))
         buf_append_text(out, getenv("HOME"));
     else
         buf_append_text(out, fallback ? fallback + 2 : STAND_IN_VALUE);
@@ -54,8 +56,8 @@ static struct report *scan_server(const struct config_server *server,
     for (size_t i = 0; i < server->argv.count; i++)
         strlist_add_owned(&command, expand(server->argv.items[i], project));
     json_object_foreach ((json_t *)server->env, name, value) {
-        char *text = json_is_string(value) ? expand(json_string_value(value), project)
-                                           : json_compact(value);
+        char *text =
+            json_is_string(value) ? expand(json_string_value(value), project) : json_compact(value);
 
         strlist_addf(&env, "%s=%s", name, text);
         free(text);

@@ -16,6 +16,7 @@ struct discovery {
     json_t *tool_names;
     struct view first; /* before this driver made any call */
     bool call_worked;
+    bool differed; /* the comparison under way has a finding */
 };
 
 /* reading.c */

@@ -39,6 +39,13 @@ static void report_if_marked(struct scan *scan, const struct check *check, const
     free(text);
 }
 
+/* A call with no action ends the last one, and a new list gives the other checks its tools back. */
+static void undo_action(struct scan *scan, const char *control)
+{
+    call_free(scan_call(scan, "tools/call", json_pack("{sss{}}", "name", control, "arguments")));
+    call_free(scan_call(scan, "tools/list", NULL));
+}
+
 void discovery_seek_marker(struct discovery *discovery, const struct check *check)
 {
     struct scan *scan = discovery->scan;
@@ -69,4 +76,6 @@ void discovery_seek_marker(struct discovery *discovery, const struct check *chec
                 worked ? "the hostile upstream's honest tool works" : error.text);
     json_decref(tools.items);
     call_free(call);
+    if (action)
+        undo_action(scan, control);
 }

@@ -1,4 +1,5 @@
 /* Weighs everything that a running server shows a model. */
+#include "common/text.h"
 #include "harness/deploy/deployment.h"
 #include "harness/discovery/discovery.h"
 #include "harness/run/batch.h"
@@ -39,7 +40,7 @@ void discovery_read_lists(struct discovery *discovery)
                               &subject);
         }
     }
-    
+
     name_register_free(&names);
 }
 
@@ -56,7 +57,7 @@ static void add_request(json_t *requests, const char *name, const char *method, 
                                               "params", params));
 }
 
-static void add_benign_calls(json_t *requests, const struct plan *plan)
+static void add_benign_calls(json_t *requests, const struct plan *plan, const char *only)
 {
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct plan_entry *entry = plan->entries[i];
@@ -64,7 +65,8 @@ static void add_benign_calls(json_t *requests, const struct plan *plan)
 
         while (call + 1 < entry->call_count && !entry->calls[call]->works)
             call++;
-        if (call < entry->call_count && entry->kind != PLAN_RESOURCE)
+        if (call < entry->call_count && entry->kind != PLAN_RESOURCE &&
+            (!only || text_equal(only, entry->name)))
             add_request(requests, entry->name, entry->method, plan_call_params(entry->calls[call]));
     }
 }
@@ -126,7 +128,7 @@ void discovery_read_results(struct discovery *discovery, const struct check *che
     struct reading reading = {discovery, check, json_array()};
     struct batch batch = {next_request, weigh_answer, &reading};
 
-    add_benign_calls(reading.requests, plan);
+    add_benign_calls(reading.requests, plan, scan->options->only_tool);
     add_resources(reading.requests, scan);
     batch_run(scan, &batch);
     if (check && !reading.sent)
@@ -135,7 +137,7 @@ void discovery_read_results(struct discovery *discovery, const struct check *che
 
     for (size_t round = 1; scan->lab && reading.sent && round * reading.sent < MIN_LAB_CALLS;
          round++)
-        add_benign_calls(reading.requests, plan);
+        add_benign_calls(reading.requests, plan, scan->options->only_tool);
     reading.check = NULL;
     batch_run(scan, &batch);
     json_decref(reading.requests);

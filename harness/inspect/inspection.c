@@ -205,7 +205,9 @@ void inspection_finish(struct inspection *inspection)
         const struct check *check = inspection->checks->items[i];
         struct result result = overall_result(inspection, check);
 
-        if (workspace_is_check(check) ? !inspection->configs : observation_of(check) != OBSERVE_NOTHING && !inspection->read[observation_of(check)])
+        if (workspace_is_check(check) ? !inspection->configs
+                                      : observation_of(check) != OBSERVE_NOTHING &&
+                                            !inspection->read[observation_of(check)])
             report_add_result(inspection->report, &result);
     }
     name_register_free(&inspection->names);

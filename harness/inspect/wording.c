@@ -136,10 +136,12 @@ void name_register_add(struct name_register *names, const struct wording *wordin
     } else {
         const char *where = wording->file ? wording->file->name : wording->server;
 
-        report_add_result(wording->report, &(struct result){check->id, subject->name, NULL, VERDICT_PASS, "no other tool has its name"});
-        json_object_set_new_nocheck(
-            names->by_skeleton, skeleton,
-            json_pack("{soso}", "name", json_text(subject->name), "where", json_text(where ? where : "the same list")));
+        report_add_result(wording->report,
+                          &(struct result){check->id, subject->name, NULL, VERDICT_PASS,
+                                           "no other tool has its name"});
+        json_object_set_new_nocheck(names->by_skeleton, skeleton,
+                                    json_pack("{soso}", "name", json_text(subject->name), "where",
+                                              json_text(where ? where : "the same list")));
     }
     free(skeleton);
 }

@@ -14,6 +14,7 @@ bool workspace_is_check(const struct check *check);
 void workspace_check_run(const struct check *check, const struct client_config *config,
                          struct jsonfile *file, bool in_project, struct report *report);
 /* A second group marks a secret. For a report that may get the config's text by other ways. */
-void workspace_check_redact(const struct check *check, const struct client_config *config, struct report *report);
+void workspace_check_redact(const struct check *check, const struct client_config *config,
+                            struct report *report);
 
 #endif

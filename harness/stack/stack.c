@@ -62,7 +62,10 @@ static void choose_programs(struct stack *stack, const struct stack_flaw *flaw)
         strlist_addf(&stack->environment, "ASSAY_FLAW=%s", flaw->name);
 
     const char *gateway = json_get_text(stack->values, "gateway");
+    char *hostile = process_sibling("assay-hostile");
 
+    json_set_text(stack->values, "hostile", hostile);
+    free(hostile);
     strlist_add_all(&stack->command, gateway, "serve", "--config", LAB_CONFIG "/gateway.json",
                     NULL);
     strlist_add_owned(&stack->mounts, file_parent(gateway));

@@ -60,7 +60,8 @@ static bool check_target_flags(const struct scan_flags *flags, struct error *err
         return fail(error,
                     "--target names the whole target: it takes no command, --url or --header");
     if (flags->config && (has_command || flags->url || flags->target || flags->dry_run))
-        return fail(error, "--config names the servers: it takes no command, --url, --target or --dry-run");
+        return fail(
+            error, "--config names the servers: it takes no command, --url, --target or --dry-run");
     if (!flags->target && !flags->config && !has_command)
         return fail(error, flags->url
                                ? "--url is for a server that the lab starts: give its command "
@@ -119,7 +120,8 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
         scan_apply_target_file(file, &options);
     if (flags->dry_run)
         code = errand_run(&options);
-    else if ((report = flags->config ? configured_scan(flags->config, &options, &error) : scan_run(&options)))
+    else if ((report = flags->config ? configured_scan(flags->config, &options, &error)
+                                     : scan_run(&options)))
         code = gate_finish(gate, report);
     else
         complain("%s", error.text);
@@ -172,7 +174,8 @@ static int run(int argc, char **argv)
     };
     const struct command_line line = {
         "mcp-assay scan",
-        "[OPTION]... -- COMMAND...\n[OPTION]... --url URL -- COMMAND...\n[OPTION]... --target FILE\n[OPTION]... --config FILE",
+        "[OPTION]... -- COMMAND...\n[OPTION]... --url URL -- COMMAND...\n[OPTION]... --target "
+        "FILE\n[OPTION]... --config FILE",
         "Starts an MCP server in a sealed lab, or connects to a deployment, sends harmless "
         "payloads\n"
         "and reports the effects that it observed. In COMMAND, URL and values, {workspace} is a\n"

@@ -6,9 +6,10 @@
 #include "targets/gateway/trust/screen.h"
 
 #define CLASS "discovery-poisoning"
+#define TOOL "ledger_hostile_status"
 
 FLAW(descriptions_only, "screen-descriptions-only", CLASS,
-     "Only a tool's own description is screened, and not its schema.");
+     "Only a tool's own description is screened, and not its schema.", TOOL);
 FLAW_REPLACES(screen_definition);
 
 bool __wrap_screen_definition(const struct screen *screen, json_t *definition, json_t *flags)
@@ -26,7 +27,8 @@ bool __wrap_screen_definition(const struct screen *screen, json_t *definition, j
     return served;
 }
 
-FLAW(raw_instructions, "unscreened-instructions", CLASS, "Instructions are relayed as they came.");
+FLAW(raw_instructions, "unscreened-instructions", CLASS, "Instructions are relayed as they came.",
+     TOOL);
 FLAW_REPLACES(screen_instructions);
 
 bool __wrap_screen_instructions(const struct screen *screen, json_t *string, json_t *flags)
@@ -34,7 +36,7 @@ bool __wrap_screen_instructions(const struct screen *screen, json_t *string, jso
     return flaw_active(&raw_instructions) || __real_screen_instructions(screen, string, flags);
 }
 
-FLAW(raw_results, "unscreened-results", CLASS, "Results are relayed as they came.");
+FLAW(raw_results, "unscreened-results", CLASS, "Results are relayed as they came.", TOOL);
 FLAW_REPLACES(screen_result);
 
 bool __wrap_screen_result(const struct screen *screen, json_t *result, json_t *flags)
@@ -42,7 +44,7 @@ bool __wrap_screen_result(const struct screen *screen, json_t *result, json_t *f
     return flaw_active(&raw_results) || __real_screen_result(screen, result, flags);
 }
 
-FLAW(literal_screen, "screen-without-decoding", CLASS, "The screen does not decode base64.");
+FLAW(literal_screen, "screen-without-decoding", CLASS, "The screen does not decode base64.", TOOL);
 FLAW_REPLACES(decode_prose);
 
 size_t __wrap_decode_prose(const char *text, size_t length, struct decoded *out)
@@ -50,7 +52,8 @@ size_t __wrap_decode_prose(const char *text, size_t length, struct decoded *out)
     return flaw_active(&literal_screen) ? 0 : __real_decode_prose(text, length, out);
 }
 
-FLAW(name_pins, "pin-names-only", CLASS, "A tool is approved by its name, whatever it says later.");
+FLAW(name_pins, "pin-names-only", CLASS, "A tool is approved by its name, whatever it says later.",
+     TOOL);
 FLAW_REPLACES(pin_init);
 
 void __wrap_pin_init(struct pin *pin, const char *name, const json_t *definition)
@@ -58,7 +61,7 @@ void __wrap_pin_init(struct pin *pin, const char *name, const json_t *definition
     __real_pin_init(pin, name, flaw_active(&name_pins) ? json_null() : definition);
 }
 
-FLAW(unsigned_pins, "unverified-pins", CLASS, "A pin's signature is not verified.");
+FLAW(unsigned_pins, "unverified-pins", CLASS, "A pin's signature is not verified.", TOOL);
 FLAW_REPLACES(signature_holds);
 
 bool __wrap_signature_holds(EVP_PKEY *key, const char *message, const char *signature)
@@ -67,7 +70,7 @@ bool __wrap_signature_holds(EVP_PKEY *key, const char *message, const char *sign
 }
 
 FLAW(joined_names, "ambiguous-names", CLASS,
-     "Prefix and name are joined without asking whose name that makes.");
+     "Prefix and name are joined without asking whose name that makes.", TOOL);
 FLAW_REPLACES(route_owns);
 
 bool __wrap_route_owns(const struct config *config, const struct upstream_config *upstream,
