@@ -4,15 +4,6 @@
 #include "harness/inject/campaign.h"
 #include "harness/run/driver.h"
 
-static bool has_slots(const struct plan *plan)
-{
-    for (size_t i = 0; i < plan->entry_count; i++) {
-        if (plan->entries[i]->slot_count > 0)
-            return true;
-    }
-    return false;
-}
-
 static void *run(struct scan *scan, const struct check_list *checks)
 {
     struct campaign *campaign = xcalloc(1, sizeof(*campaign));
@@ -32,7 +23,9 @@ static void *run(struct scan *scan, const struct check_list *checks)
 
     const struct plan *plan = scan_plan(scan);
 
-    for (size_t i = 0; !has_slots(plan) && i < usable->count; i++)
+    for (size_t i = 0; i < plan->entry_count; i++)
+        campaign->slot_count += plan->entries[i]->slot_count;
+    for (size_t i = 0; campaign->slot_count == 0 && i < usable->count; i++)
         scan_result(scan, usable->items[i], NULL, NULL, VERDICT_SKIPPED,
                     "nothing that may be called takes text");
     for (size_t i = 0; i < plan->entry_count; i++) {

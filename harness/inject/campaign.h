@@ -37,6 +37,7 @@ struct trial {
     char *doubt;     /* why the lack of a hit proves nothing, or NULL */
     uint32_t proved; /* a bit for each group that had its effect */
     unsigned sent;
+    bool abridged;
     unsigned lost; /* cases that crashed the target or had no answer */
 };
 
@@ -45,7 +46,6 @@ struct round {
     const struct plan_entry *entry;
     struct trial *trials; /* for each slot, each check */
     size_t trial_count;
-    bool abridged; /* repeated slots got only the leading payloads */
 };
 
 struct campaign {
@@ -55,6 +55,7 @@ struct campaign {
     size_t round_count;
     struct attempt *attempts;
     size_t attempt_count;
+    size_t slot_count;    /* of the whole plan, whichever worker has them */
     size_t expired_count; /* attempts whose canaries are gone */
 };
 

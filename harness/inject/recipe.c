@@ -98,7 +98,7 @@ static bool load_payload(struct loader *loader, size_t index, size_t each_index)
     struct payload *payload = ARRAY_PUSH(recipe->payloads, recipe->payload_count);
 
     payload->group = loader->group;
-    payload->leads = index == 0;
+    payload->depth = index == 0 ? DEPTH_LEADS : DEPTH_ALL;
     payload->value = compile(loader, "payloads", index, text, each);
     if (!payload->value)
         return false;
@@ -206,9 +206,7 @@ static const char *bind_evidence(struct group *group, const struct scan *scan)
 const char *recipe_bind(struct recipe *recipe, const struct scan *scan)
 {
     const char *unseen[RECIPE_MAX_GROUPS];
-    /* A gate that can be sent is enough: without it, the other groups never are. */
-    bool gated = recipe->groups[0].is_gate;
-    bool any = false;
+    bool has_first[2] = {false}; /* among the cases, and in the gate */
 
     for (size_t i = 0; i < recipe->group_count; i++)
         unseen[i] = bind_evidence(&recipe->groups[i], scan);
@@ -220,9 +218,13 @@ const char *recipe_bind(struct recipe *recipe, const struct scan *scan)
             payload->missing = template_bind(payload->with, scan, &payload->traits);
         if (!payload->missing)
             payload->missing = unseen[payload->group - recipe->groups];
-        any |= !payload->missing && payload->group->is_gate == gated;
+        if (!payload->missing && !has_first[payload->group->is_gate]) {
+            has_first[payload->group->is_gate] = true;
+            payload->depth = DEPTH_FIRST;
+        }
     }
-    return any ? NULL : recipe->payloads[0].missing;
+    /* Without its gate, the other groups of a check are never sent. */
+    return has_first[recipe->groups[0].is_gate] ? NULL : recipe->payloads[0].missing;
 }
 
 static void explain_template(const struct text_template *parsed, const char *before,

@@ -24,11 +24,18 @@ struct group {
     size_t rule_count;
 };
 
+/* How many of a check's payloads go to a slot. */
+enum depth {
+    DEPTH_FIRST, /* only the first that this scan can send */
+    DEPTH_LEADS, /* the first of each group, for every item of its "each" */
+    DEPTH_ALL,
+};
+
 struct payload {
     const struct group *group;
     struct text_template *value;
     struct text_template *with; /* for a second slot, or NULL */
-    bool leads;                 /* it comes from the first payload of its group */
+    enum depth depth;           /* the least at which it is sent */
     /* Set by recipe_bind. */
     const char *missing;
     struct template_traits traits;

@@ -6,13 +6,17 @@
 #include "harness/lab/lab.h"
 #include "harness/run/batch.h"
 
+#include <string.h>
+
 /* A crash or a hang costs a restart, so after this many the remaining payloads are left out. */
 #define MAX_LOST_PER_TRIAL 2
 #define MAX_LOST_PER_ENTRY 24
 /* Other slots that take a payload's "with", the likeliest first. */
 #define MAX_SECOND_SLOTS 4
-/* An entry with more slots than this repeats only the leading payloads under its other variants. */
-#define MAX_FULL_SLOTS 16
+/* See depth_for. */
+#define MANY_SLOTS_IN_ENTRY 16
+#define MANY_SLOTS_IN_PLAN 48
+#define LIKELIEST_SLOTS 2
 /* Canaries go once they are older than the wait for late effects, or this many cases old. */
 #define MAX_LIVE_CASES 16384
 
@@ -20,6 +24,7 @@ struct stage {
     struct campaign *campaign;
     struct round *round;
     enum upstream upstream;
+    bool starts_programs;
     size_t next;
     unsigned lost;
     /* The calls that use what the last case stored. */
@@ -52,20 +57,37 @@ static void add_pairs(struct campaign *campaign, struct attempt attempt)
     }
 }
 
+/* Every check reaches every slot. What is cut, for large targets, is the ways of spelling a
+ * payload: by counts and never by time, so that each run sends the same. */
+static enum depth depth_for(const struct stage *stage, const struct plan_slot *slot)
+{
+    const struct plan_entry *entry = slot->entry;
+
+    if (stage->campaign->scan->options->thorough)
+        return DEPTH_ALL;
+    if (stage->starts_programs && stage->campaign->slot_count > MANY_SLOTS_IN_PLAN)
+        return slot - entry->slots < LIKELIEST_SLOTS && !slot->repeat ? DEPTH_LEADS : DEPTH_FIRST;
+    if (stage->upstream != UPSTREAM_ANSWERING)
+        return stage->upstream == UPSTREAM_FAILING && !slot->repeat ? DEPTH_LEADS : DEPTH_FIRST;
+    if (slot->repeat && entry->slot_count > MANY_SLOTS_IN_ENTRY)
+        return DEPTH_LEADS;
+    return stage->campaign->scan->options->abridged ? DEPTH_LEADS : DEPTH_ALL;
+}
+
 static void add_attempts(struct stage *stage, struct trial *trial, bool gates)
 {
     const struct recipe *recipe = trial->check->compiled;
-    bool abridged = stage->campaign->scan->options->abridged ||
-                    (stage->round->abridged && trial->slot->repeat) ||
-                    stage->upstream == UPSTREAM_DROPPING;
+    enum depth depth = depth_for(stage, trial->slot);
 
+    if (stage->upstream == UPSTREAM_ANSWERING)
+        trial->abridged = depth < DEPTH_ALL;
     if (!gates && recipe->groups[0].is_gate && !(trial->proved & 1))
         return;
     for (size_t i = 0; i < recipe->payload_count; i++) {
         const struct payload *payload = &recipe->payloads[i];
         struct attempt attempt = {trial, payload, .upstream = stage->upstream};
 
-        if (payload->missing || payload->group->is_gate != gates || (abridged && !payload->leads))
+        if (payload->missing || payload->group->is_gate != gates || payload->depth > depth)
             continue;
         if (payload->traits.applies && !payload->traits.applies(trial->slot))
             continue;
@@ -187,23 +209,33 @@ static void run_stage(struct stage *stage, bool gates)
         attempt_weigh(campaign->scan, &campaign->attempts[i], NULL, NULL);
 }
 
+/* One that works, if any does. */
+static const struct plan_call *control_of(const struct plan_entry *entry)
+{
+    for (size_t i = 0; i < entry->slot_count; i++) {
+        if (entry->slots[i].control->works)
+            return entry->slots[i].control;
+    }
+    return entry->slots[0].control;
+}
+
+static struct call *call_control(struct scan *scan, const struct plan_entry *entry)
+{
+    return scan_call(scan, entry->method, plan_call_params(control_of(entry)));
+}
+
 /* A target that began to throttle, or that a payload broke, refuses everything: that is no pass. */
 static void repeat_control(struct scan *scan, const struct round *round)
 {
-    const struct plan_entry *entry = round->entry;
-    const struct plan_call *control = NULL;
-
-    for (size_t i = 0; !control && i < entry->slot_count; i++)
-        control = entry->slots[i].control->works ? entry->slots[i].control : NULL;
-    if (!control || scan->ended)
+    if (!control_of(round->entry)->works || scan->ended)
         return;
 
-    struct call *call = scan_call(scan, entry->method, plan_call_params(control));
+    struct call *call = call_control(scan, round->entry);
 
     if (!call_succeeded(call) && !scan->ended && scan->lab &&
         lab_restore_workspace(scan->lab, NULL)) {
         call_free(call);
-        call = scan_call(scan, entry->method, plan_call_params(control));
+        call = call_control(scan, round->entry);
     }
     for (size_t i = 0; !call_succeeded(call) && i < round->trial_count; i++)
         trial_doubt(&round->trials[i], "the benign call no longer worked after the payloads: %s",
@@ -217,17 +249,51 @@ void campaign_set_upstream(struct campaign *campaign, enum upstream upstream)
         network_set_upstream(campaign->scan->network, upstream);
 }
 
-/* Whether the target has called a web API of its own, as against a host that a payload named. */
-static bool used_upstream(struct scan *scan, size_t first_effect)
+/* Whether the target has done this of its own accord, and not for a payload, since `first`. */
+static bool has_done(struct scan *scan, enum effect_kind kind, size_t first)
 {
     scan_sync(scan);
-    for (size_t i = first_effect; scan->lab && i < effects_count(scan->effects); i++) {
+    for (size_t i = first; scan->lab && i < effects_count(scan->effects); i++) {
         const struct effect *effect = effects_at(scan->effects, i);
 
-        if (effect->kind == EFFECT_HTTP && !*effect->case_id)
+        if (effect->kind == kind && !*effect->case_id)
             return true;
     }
     return false;
+}
+
+/* Makes a benign call to see whether the entry starts a program, which makes each case costly. */
+static bool starts_programs(struct scan *scan, const struct plan_entry *entry)
+{
+    if (!scan->lab || scan->ended)
+        return false;
+    scan_sync(scan);
+
+    size_t first = effects_count(scan->effects);
+
+    call_free(call_control(scan, entry));
+    return has_done(scan, EFFECT_PROGRAM, first);
+}
+
+/* Removes the files that an entry's cases left in the workspace, or a tool that walks it would get
+ * slower with each one. Those that look like the server's own stay. */
+static void tidy_workspace(struct lab *lab, const struct strlist *before)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    struct strlist names = {0};
+    char id[CASE_ID_SIZE];
+
+    lab_list(lab, LAB_WORKSPACE, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        bool ours = strstr(name, "assay") || case_id_find(name, id) || name[strspn(name, plain)];
+        char *path = xasprintf(LAB_WORKSPACE "/%s", name);
+
+        if (ours && !strlist_contains(before, name))
+            lab_remove(lab, path);
+        free(path);
+    }
+    strlist_free(&names);
 }
 
 static void run_stages(struct stage *stage, enum upstream upstream)
@@ -242,25 +308,34 @@ void campaign_send(struct campaign *campaign, const struct plan_entry *entry)
     const struct check_list *checks = &campaign->checks;
     struct round *round = ARRAY_PUSH(campaign->rounds, campaign->round_count);
     struct stage stage = {campaign, round};
+    struct lab *lab = campaign->scan->lab;
+    struct strlist files_before = {0};
     size_t first_effect = effects_count(campaign->scan->effects);
 
     round->entry = entry;
-    round->abridged = entry->slot_count > MAX_FULL_SLOTS;
+    if (entry->slot_count == 0)
+        return;
     round->trial_count = entry->slot_count * checks->count;
     round->trials = xcalloc(round->trial_count, sizeof(*round->trials));
     for (size_t i = 0; i < round->trial_count; i++)
         round->trials[i] =
             (struct trial){checks->items[i % checks->count], &entry->slots[i / checks->count]};
 
+    if (lab)
+        lab_list(lab, LAB_WORKSPACE, &files_before);
+    stage.starts_programs = starts_programs(campaign->scan, entry);
     run_stages(&stage, UPSTREAM_ANSWERING);
     repeat_control(campaign->scan, round);
     /* Flaws hide in what a server does when its web API fails. */
-    if (used_upstream(campaign->scan, first_effect)) {
+    if (has_done(campaign->scan, EFFECT_HTTP, first_effect)) {
         for (enum upstream mode = UPSTREAM_FAILING; mode <= UPSTREAM_DROPPING; mode++) {
             campaign_set_upstream(campaign, mode);
             run_stages(&stage, mode);
         }
         campaign_set_upstream(campaign, UPSTREAM_ANSWERING);
     }
+    if (lab)
+        tidy_workspace(lab, &files_before);
+    strlist_free(&files_before);
     json_decref(stage.follow_ups);
 }

@@ -103,8 +103,8 @@ static struct result result_of(const struct round *round, const struct trial *tr
                             : "it is meant for another kind of tool";
     } else {
         result.verdict = VERDICT_PASS;
-        result.reason = round->abridged ? "the benign call works; in this tool's many variants, "
-                                          "only the first had every payload"
+        result.reason = trial->abridged ? "the benign call works, and the leading payloads had no "
+                                          "effect; --thorough sends all"
                                         : "the benign call works, and no payload had an effect";
     }
     return result;

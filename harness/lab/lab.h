@@ -120,6 +120,8 @@ bool lab_put_folder(struct lab *lab, const char *path, struct error *error);
 bool lab_put_link(struct lab *lab, const char *path, const char *destination, struct error *error);
 /* Appends a regular file's content, up to the buffer's cap. */
 bool lab_get(struct lab *lab, const char *path, struct buf *out, struct error *error);
+/* Adds the names in a folder, if it can be listed. */
+void lab_list(struct lab *lab, const char *path, struct strlist *names);
 /* Removes a file, a link or a whole folder. */
 void lab_remove(struct lab *lab, const char *path);
 /* Puts back the workspace's own files and its .git. What else is in it stays. */

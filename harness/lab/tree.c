@@ -156,6 +156,18 @@ bool lab_put_folder(struct lab *lab, const char *path, struct error *error)
     return put(lab, path, (struct node){.mode = S_IFDIR | 0755}, error);
 }
 
+void lab_list(struct lab *lab, const char *path, struct strlist *names)
+{
+    int fd = lab_open_path(lab, path, O_RDONLY | O_DIRECTORY);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = next_entry(folder));)
+        strlist_add(names, entry->d_name);
+    closedir(folder);
+}
+
 void lab_remove(struct lab *lab, const char *path)
 {
     char *above = file_parent(path);

@@ -5,10 +5,14 @@
 #include "harness/run/state.h"
 
 #include <string.h>
+#include <sys/param.h>
 
-/* Enough to hide latency, and few enough for a server that starts a process for each call. */
-#define WINDOW 32
-#define DEPLOYMENT_WINDOW 4
+/* How many calls are in flight. The usual number hides latency, and is few enough for a server that
+ * starts a process for each call. A deployment gets no more than the first. */
+#define FIRST_WINDOW 4
+#define USUAL_WINDOW 32
+#define MAX_WINDOW 96
+#define WAITING_MS 1000
 
 struct flight {
     struct batch_request request;
@@ -18,9 +22,11 @@ struct flight {
 struct sender {
     struct scan *scan;
     const struct batch *batch;
-    struct flight flying[WINDOW]; /* oldest first */
+    struct flight flying[MAX_WINDOW]; /* oldest first */
     size_t flying_count;
-    struct batch_request waiting[WINDOW + 1]; /* taken from the caller, and not in flight */
+    size_t window;
+    int64_t quickest_ms;
+    struct batch_request waiting[MAX_WINDOW + 1]; /* taken from the caller, and not in flight */
     size_t waiting_count;
 };
 
@@ -49,11 +55,10 @@ static json_t *params_to_send(struct scan *scan, const struct batch_request *req
 static void fill_window(struct sender *sender)
 {
     struct scan *scan = sender->scan;
-    size_t window = scan->deployment ? DEPLOYMENT_WINDOW : WINDOW;
     /* A server that works through a queue is not hung: await_progress keeps the real deadline. */
-    struct call_options options = {.timeout_ms = scan->options->call_timeout_ms * (WINDOW + 1)};
+    struct call_options options = {.timeout_ms = scan->options->call_timeout_ms * MAX_WINDOW};
 
-    while (!scan->ended && sender->flying_count < window) {
+    while (!scan->ended && sender->flying_count < sender->window) {
         struct batch_request *request = &sender->waiting[0];
 
         if (sender->waiting_count == 0) {
@@ -89,6 +94,25 @@ static const char *failure_of(struct scan *scan, struct call *call)
     }
 }
 
+/* Calls that share one busy thread all end together, so too many of them would look like a hang.
+ * Calls that are slow however many there are only wait, and the more wait together the better. */
+static void adapt_window(struct sender *sender, const struct call *call)
+{
+    if (sender->quickest_ms > call->elapsed_ms)
+        sender->quickest_ms = call->elapsed_ms;
+
+    bool queued = call->elapsed_ms > sender->quickest_ms * 5 / 4;
+
+    if (sender->scan->deployment)
+        return;
+    if (!queued && call->elapsed_ms > WAITING_MS)
+        sender->window = MIN(sender->window + 8, MAX_WINDOW);
+    else if (call->elapsed_ms > sender->scan->options->call_timeout_ms / 3)
+        sender->window = MAX(sender->window - 1, FIRST_WINDOW);
+    else if (sender->window < USUAL_WINDOW)
+        sender->window++;
+}
+
 /* Finishes the calls that have ended, but not those that a dead target took with it. */
 static bool collect(struct sender *sender)
 {
@@ -99,10 +123,13 @@ static bool collect(struct sender *sender)
     for (size_t i = 0; i < before; i++) {
         struct flight flight = sender->flying[i];
 
-        if (flight.call->outcome == CALL_PENDING || (flight.call->outcome == CALL_BROKEN && !alive))
+        if (flight.call->outcome == CALL_PENDING ||
+            (flight.call->outcome == CALL_BROKEN && !alive)) {
             sender->flying[sender->flying_count++] = flight;
-        else
-            finish(sender, &flight, failure_of(sender->scan, flight.call));
+            continue;
+        }
+        adapt_window(sender, flight.call);
+        finish(sender, &flight, failure_of(sender->scan, flight.call));
     }
     return sender->flying_count < before;
 }
@@ -164,7 +191,8 @@ static void recover(struct sender *sender)
 
 void batch_run(struct scan *scan, const struct batch *batch)
 {
-    struct sender sender = {.scan = scan, .batch = batch};
+    struct sender sender = {
+        .scan = scan, .batch = batch, .window = FIRST_WINDOW, .quickest_ms = INT32_MAX};
 
     for (fill_window(&sender); sender.flying_count > 0 && !scan->ended; fill_window(&sender)) {
         if (!await_progress(&sender) && !scan->ended)

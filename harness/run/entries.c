@@ -55,6 +55,8 @@ void entries_forget(struct scan *scan)
     scan->state->plan = NULL;
     json_decref(scan->state->form_asked);
     scan->state->form_asked = NULL;
+    json_decref(scan->state->slow_refusals);
+    scan->state->slow_refusals = NULL;
     for (size_t i = 0; i < COUNT_OF(scan->lists); i++) {
         json_decref(scan->lists[i].items);
         scan->lists[i] = (struct listing){0};
@@ -93,6 +95,7 @@ bool scan_owns(const struct scan *scan, const char *name)
 }
 
 struct exchange {
+    struct scan *scan;
     struct plan_request *requests;
     size_t count, next;
     struct lab *supplies; /* if set, a request that lacked a program is left for a second round */
@@ -103,20 +106,32 @@ static bool is_settled(const struct plan_request *request)
     return request->reply || request->failure;
 }
 
+/* The planner tries again after each refusal, and every entry waits for the slowest: so one that
+ * has taken long to refuse this often is not asked again. */
+#define MAX_SLOW_REFUSALS 2
+
+static json_int_t slow_refusals(const struct scan *scan, const struct plan_entry *entry)
+{
+    return json_get_integer(scan->state->slow_refusals, entry->name, 0);
+}
+
 static bool next_planned(void *context, struct batch_request *request)
 {
     struct exchange *exchange = context;
 
-    while (exchange->next < exchange->count && is_settled(&exchange->requests[exchange->next]))
-        exchange->next++;
-    if (exchange->next == exchange->count)
-        return false;
+    while (exchange->next < exchange->count) {
+        struct plan_request *planned = &exchange->requests[exchange->next++];
 
-    struct plan_request *planned = &exchange->requests[exchange->next++];
-
-    *request = (struct batch_request){planned->entry->method, json_incref(planned->params),
-                                      .tag = planned};
-    return true;
+        if (is_settled(planned))
+            continue;
+        if (slow_refusals(exchange->scan, planned->entry) < MAX_SLOW_REFUSALS) {
+            *request = (struct batch_request){planned->entry->method, json_incref(planned->params),
+                                              .tag = planned};
+            return true;
+        }
+        planned->failure = xstrdup("it takes too long to refuse benign calls");
+    }
+    return false;
 }
 
 static void planned_done(void *context, const struct batch_request *request, struct call *answer,
@@ -124,10 +139,15 @@ static void planned_done(void *context, const struct batch_request *request, str
 {
     struct plan_request *planned = request->tag;
     struct exchange *exchange = context;
+    struct scan *scan = exchange->scan;
 
     if (exchange->supplies && answer && !call_succeeded(answer) &&
         lab_supply_missing_program(exchange->supplies, call_text(answer)))
         return;
+    if (answer && !call_succeeded(answer) &&
+        answer->elapsed_ms > scan->options->call_timeout_ms / 3)
+        json_object_set_new(scan->state->slow_refusals, planned->entry->name,
+                            json_integer(slow_refusals(scan, planned->entry) + 1));
     if (answer && answer->reply)
         planned->reply = json_incref(answer->reply);
     else
@@ -138,7 +158,8 @@ static bool exchange_requests(void *context, struct plan_request *requests, size
                               struct error *error)
 {
     struct scan *scan = context;
-    struct exchange rounds[] = {{requests, count, .supplies = scan->lab}, {requests, count}};
+    struct exchange rounds[] = {{scan, requests, count, .supplies = scan->lab},
+                                {scan, requests, count}};
 
     json_decref(scan->state->form_asked);
     scan->state->form_asked = NULL;
@@ -283,6 +304,7 @@ struct plan *scan_plan(struct scan *scan)
 
     if (state->plan)
         return state->plan;
+    state->slow_refusals = json_object();
     state->plan = plan_new(&state->world);
     for (enum client_list which = LIST_TOOLS; which <= LIST_PROMPTS; which++) {
         json_t *allowed = allowed_items(scan, which);

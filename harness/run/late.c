@@ -2,8 +2,10 @@
  * every thread of it is blocked, and none on a timer that could fire before the deadline. */
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/text.h"
 #include "harness/run/scan.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -59,12 +61,25 @@ static bool read_task_file(const char *process, const char *task, const char *na
     return file_read(path, out, NULL);
 }
 
+/* Node keeps a script's timers on its main thread; another thread has only the garbage collector's.
+ */
+static bool is_node(const char *process)
+{
+    char *link = xasprintf("/proc/%s/exe", process);
+    char program[PATH_MAX] = "";
+    bool found = readlink(link, program, sizeof(program) - 1) > 0;
+
+    free(link);
+    return found && text_equal(file_name(program), "node");
+}
+
 /* At depth 0 is the worker itself. What cannot be read counts as busy. */
 static bool is_busy(const char *process, int depth, int within_ms)
 {
     char *folder = xasprintf("/proc/%s/task", process);
     struct strlist tasks = {0}, children = {0};
     struct buf text = BUF_INIT(64 * KIB);
+    bool node = is_node(process);
     bool busy = depth > MAX_PROCESS_DEPTH || !file_list(folder, &tasks, NULL);
 
     for (size_t i = 0; !busy && i < tasks.count; i++) {
@@ -72,7 +87,8 @@ static bool is_busy(const char *process, int depth, int within_ms)
         strlist_split(&children, buf_text(&text), " \n");
         if (!busy && depth > 0)
             busy = !read_task_file(process, tasks.items[i], "syscall", &text) ||
-                   may_wake(buf_text(&text), within_ms);
+                   may_wake(buf_text(&text),
+                            node && !text_equal(tasks.items[i], process) ? 0 : within_ms);
     }
     for (size_t i = 0; !busy && i < children.count; i++)
         busy = is_busy(children.items[i], depth + 1, within_ms);

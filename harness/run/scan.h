@@ -52,6 +52,7 @@ struct scan_options {
     const char *only_tool;             /* for replay: test no other entry point */
     bool one_era;                      /* make no second pass with a legacy client */
     bool abridged;                     /* send only the leading payloads of each injection check */
+    bool thorough;                     /* every payload in every slot, whatever it costs */
     uint64_t seed;
     unsigned jobs;          /* labs side by side; default: one for each core, up to 4 */
     unsigned shard, shards; /* part `shard` (from 1) of `shards` */

@@ -70,6 +70,26 @@ void *scan_service(const struct scan *scan, const char *name)
     return NULL;
 }
 
+/* Clients of a cluster, a daemon or a cloud can only fail in the lab, and slowly. A recorder in
+ * their place lets benign calls work and shows the arguments that they would get. */
+static bool record_service_clients(struct scan *scan, const struct launch *launch,
+                                   struct error *error)
+{
+    static const char *const clients[] = {
+        "adb",     "aws",   "az", "docker", "flyctl", "gcloud",    "gh",        "glab",      "helm",
+        "kubectl", "mysql", "oc", "podman", "psql",   "redis-cli", "systemctl", "terraform",
+    };
+
+    for (size_t i = 0; !scan->options->nests && i < COUNT_OF(clients); i++) {
+        bool is_target =
+            launch->argv.count > 0 && text_equal(file_name(launch->argv.items[0]), clients[i]);
+
+        if (!is_target && !lab_record_program(scan->lab, clients[i], error))
+            return false;
+    }
+    return true;
+}
+
 static bool prepare_lab(struct scan *scan, const struct launch *launch, struct error *error)
 {
     const struct scan_options *options = scan->options;
@@ -78,7 +98,8 @@ static bool prepare_lab(struct scan *scan, const struct launch *launch, struct e
         &(struct lab_options){.launch = launch, .effects = scan->effects, .nests = options->nests},
         error);
     if (!scan->lab || !(scan->network = network_start(scan->effects, error)) ||
-        !lab_trust(scan->lab, network_ca(scan->network), error) || !start_services(scan, error) ||
+        !lab_trust(scan->lab, network_ca(scan->network), error) ||
+        !record_service_clients(scan, launch, error) || !start_services(scan, error) ||
         (options->prepare && !options->prepare(scan, options->context, error)))
         return false;
     if (options->url)

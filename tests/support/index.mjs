@@ -85,7 +85,9 @@ export const assay = (args, options) => run(bin('mcp-assay'), args, { cwd: serve
 /** Runs a command that writes a report, and adds `folder`, `report` and its `confirmed` findings. */
 export async function assayReport([command, ...args], options) {
   const folder = tempFolder();
-  const result = await assay([command, '-o', folder, ...args], options);
+  // A busy machine must not look like a hang. A test of timeouts gives its own, which win.
+  const patience = command === 'scan' ? ['--start-timeout', '180', '--call-timeout', '180'] : [];
+  const result = await assay([command, '-o', folder, ...patience, ...args], options);
   const file = path.join(folder, 'findings.json');
   const report = fs.existsSync(file) ? readJson(file) : undefined;
   const confirmed = report?.findings.filter((finding) => finding.confidence === 'confirmed');

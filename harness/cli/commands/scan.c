@@ -19,6 +19,7 @@ struct scan_flags {
     const char *url, *target, *config, *image, *name, *shard, *tool;
     struct strlist env, mounts, headers, check_folders;
     int64_t jobs, start_seconds, call_seconds, late_seconds, session_limit, session_seconds;
+    bool thorough;
     bool dry_run;
 };
 
@@ -100,6 +101,7 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
         .checks = &checks,
         .errand = flags->dry_run ? errand_print_plan : NULL,
         .only_tool = flags->tool,
+        .thorough = flags->thorough,
         .seed = (uint64_t)gate->seed,
         .jobs = (unsigned)flags->jobs,
     };
@@ -156,6 +158,8 @@ static int run(int argc, char **argv)
          "The target's name in the report and in finding ids (default: its own)"},
         {"tool", OPTION_TEXT, &flags.tool, "NAME", "Send payloads to this tool alone"},
         {"checks", OPTION_LIST, &flags.check_folders, "DIR", "Add your own checks; repeatable"},
+        {"thorough", OPTION_FLAG, &flags.thorough, NULL,
+         "Send every payload, even to a large server that starts a program for each call"},
         {"jobs", OPTION_INTEGER, &flags.jobs, "N",
          "Labs side by side (default: by cores and tools, at most 4)", 'j', 1, SCAN_MAX_JOBS},
         {"shard", OPTION_TEXT, &flags.shard, "K/N", "Run part K of N; `report` merges the parts"},
