@@ -200,8 +200,10 @@ static void describe(struct summary *summary)
             suspected++;
         }
     }
-    add_clause(&detail, confirmed, "is confirmed by an observed effect",
-               "are confirmed by observed effects");
+    if (confirmed > 0 && confirmed == blocking)
+        buf_printf(&detail, "%s is confirmed by an observed effect.", blocking > 1 ? "Each" : "It");
+    else
+        add_clause(&detail, confirmed, "is confirmed", "are confirmed");
     add_clause(&detail, blocking - confirmed, "is suspected", "are suspected");
     add_clause(&detail, known, "known finding is accepted", "known findings are accepted");
     add_clause(&detail, suspected, "suspected finding would count under --strict",

@@ -9,7 +9,7 @@
 #define DIM "2"
 
 enum {
-    FINDINGS_SHOWN = 20,
+    FINDINGS_SHOWN = 12,
     GAPS_SHOWN = 3,
     INDENT = 12,
     SENTENCE_LIMIT = 320,
@@ -72,7 +72,7 @@ static void write_detail(const struct terminal *terminal, const char *label, con
 }
 
 static void write_finding(const struct terminal *terminal, const json_t *finding,
-                          const json_t *previous)
+                          json_t *fixes_shown)
 {
     const char *severity = row_text(finding, "severity");
     const char *fix = row_text(finding, "remediation");
@@ -89,8 +89,10 @@ static void write_finding(const struct terminal *terminal, const json_t *finding
     emit_plain(terminal->out, *shown ? ": %s\n" : "%s\n", shown);
     if (row_confirmed(finding) || row_flag(finding, "blocking")) {
         write_detail(terminal, "", row_effect(finding));
-        if (row_flag(finding, "blocking") && !row_is(previous, "remediation", fix))
+        if (row_flag(finding, "blocking") && !json_object_get(fixes_shown, fix)) {
             write_detail(terminal, "Fix: ", fix);
+            json_ensure_object(fixes_shown, fix);
+        }
     }
     buf_printf(terminal->out, "%*s", INDENT, "");
     paint(terminal, DIM, labels);
@@ -104,20 +106,20 @@ static void write_finding(const struct terminal *terminal, const json_t *finding
 static void write_findings(const struct terminal *terminal)
 {
     size_t count = row_count(terminal->summary->document, "findings");
-    const json_t *previous = NULL;
+    json_t *fixes_shown = json_object();
     size_t shown = 0;
 
     for (int blocking = 1; blocking >= 0; blocking--) {
         EACH_ROW (finding, terminal->summary->document, "findings") {
             if (shown < FINDINGS_SHOWN && row_flag(finding, "blocking") == blocking) {
                 buf_append_text(terminal->out, shown++ ? "" : "\n");
-                write_finding(terminal, finding, previous);
-                previous = finding;
+                write_finding(terminal, finding, fixes_shown);
             }
         }
     }
     if (shown < count)
         emit_plain(terminal->out, "  and %zu more in the report\n", count - shown);
+    json_decref(fixes_shown);
 }
 
 static void write_properties(const struct terminal *terminal)

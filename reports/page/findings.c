@@ -175,10 +175,10 @@ static void write_finding(struct buf *out, const struct summary *summary, const 
                 "<details class=\"card finding %s\" id=\"finding-%s\" data-severity=\"%s\" "
                 "data-class=\"%s\" data-confidence=\"%s\" data-status=\"%s\" data-target=\"%s\"%s>"
                 "<summary><span class=\"badge\">%s</span> <span class=\"name\"><b>%s</b> "
-                "<code class=\"where\">%s</code></span> ",
+                "<span class=\"where\">%s%s<code>%s</code></span></span> ",
                 severity, row_text(finding, "id"), severity, row_text(finding, "class"), confidence,
                 status, row_text(finding, "target"), open ? " open" : "", severity,
-                row_title(finding), place);
+                row_title(finding), row_text(finding, "class"), *place ? " in " : "", place);
     if (*status)
         emit_markup(out, "<span class=\"tag\">%s</span> ", status);
     emit_markup(out, "<span class=\"tag %s\">%s</span></summary>\n", confidence, confidence);

@@ -5,7 +5,7 @@
 #include "reports/row.h"
 
 /* With more columns than this, their headings stand upright. */
-#define NARROW_MATRIX 9
+#define NARROW_MATRIX 10
 
 static const struct {
     const char *sign;

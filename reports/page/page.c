@@ -1,12 +1,15 @@
 /* report.html: one file that loads nothing, and runs no script but its own. */
 #include "common/encoding.h"
 #include "reports/assets.h"
+#include "reports/catalogue.h"
 #include "reports/emit.h"
 #include "reports/page/sections.h"
 #include "reports/row.h"
 
 #include <openssl/sha.h>
 #include <string.h>
+
+#define PLACES_NAMED 4
 
 /* The table of sandboxes leads if they are the subject, and otherwise follows the findings. */
 static void leading_sandboxes(struct buf *out, const struct summary *summary)
@@ -27,10 +30,14 @@ static const struct section {
     const char *title;
     format_writer *write;
 } sections[] = {
-    {"sandboxes", "Sandboxes", leading_sandboxes},   {"findings", "Findings", page_findings},
-    {"baseline", "Baseline", page_baseline},         {"matrix", "Tools by class", page_matrix},
-    {"sandboxes", "Sandboxes", following_sandboxes}, {"fuzzing", "Fuzzing", page_fuzzing},
-    {"not-tested", "Not tested", page_gaps},         {"checks", "Checks", page_checks},
+    {"sandboxes", "Sandboxes", leading_sandboxes},
+    {"matrix", "Tools by class", page_matrix},
+    {"findings", "Findings", page_findings},
+    {"baseline", "Baseline", page_baseline},
+    {"sandboxes", "Sandboxes", following_sandboxes},
+    {"fuzzing", "Fuzzing", page_fuzzing},
+    {"not-tested", "Not tested", page_gaps},
+    {"checks", "Checks", page_checks},
 };
 
 static void write_head(struct buf *out, const char *name, const struct embedded_file *script)
@@ -102,6 +109,34 @@ static void write_tallies(struct buf *out, const char *title, const struct tally
     buf_append_text(out, "</div></div>\n");
 }
 
+/* A line for each class that fails the gate: what it means, and where it was found. */
+static void write_in_short(struct buf *out, const struct summary *summary)
+{
+    json_t *classes = json_object();
+    const char *name;
+    json_t *places;
+
+    EACH_ROW (finding, summary->document, "findings") {
+        const char *place = *row_text(finding, "tool") ? "tool" : "file";
+
+        if (!row_flag(finding, "blocking"))
+            continue;
+        places = json_ensure_object(classes, row_text(finding, "class"));
+        if (summary->several_targets || *row_text(finding, place))
+            json_ensure_object(places, row_text(finding, summary->several_targets ? "target" : place));
+    }
+    json_object_foreach (classes, name, places) {
+        const struct weakness_class *class = catalogue_find(name);
+        char *listing = set_listing(places, PLACES_NAMED);
+
+        emit_markup(out, "<p class=\"short\"><b>%s</b>%s<code>%s</code><span>%s</span></p>\n",
+                    class ? class->title : name, *listing ? " in " : "", listing,
+                    class ? class->summary : "");
+        free(listing);
+    }
+    json_decref(classes);
+}
+
 static void write_verdict(struct buf *out, const struct summary *summary)
 {
     const struct tally results[] = {
@@ -120,7 +155,9 @@ static void write_verdict(struct buf *out, const struct summary *summary)
     EACH_ROW (error, summary->document, "errors")
         emit_markup(out, "<pre>%s%s%s</pre>\n", row_text(error, "target"),
                     *row_text(error, "target") ? ": " : "", row_text(error, "message"));
-    buf_append_text(out, "</header><div class=\"tallies\">");
+    buf_append_text(out, "</header>");
+    write_in_short(out, summary);
+    buf_append_text(out, "<div class=\"tallies\">");
     write_tallies(out, "Findings", findings, COUNT_OF(findings));
     write_tallies(out, "Results of checks", results, COUNT_OF(results));
     buf_append_text(out, "</div></section>\n");
