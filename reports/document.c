@@ -12,11 +12,16 @@
 static json_t *overall_target(const json_t *targets)
 {
     const json_t *first = json_array_get(targets, 0);
+    const char *noun = "sandboxes";
 
     if (json_array_size(targets) == 1)
         return json_pack("{ss ss}", "name", row_text(first, "name"), "version",
                          row_text(first, "version"));
-    return json_pack("{so ss}", "name", json_sprintf("%zu targets", json_array_size(targets)),
+    EACH_ITEM (target, targets) {
+        if (!row_is(target, "kind", "sandbox"))
+            noun = "targets";
+    }
+    return json_pack("{so ss}", "name", json_sprintf("%zu %s", json_array_size(targets), noun),
                      "version", "");
 }
 

@@ -17,7 +17,7 @@ char *set_listing(const json_t *set, size_t limit)
     json_t *unused;
 
     json_object_foreach ((json_t *)set, name, unused) {
-        if (shown == limit) {
+        if (shown == limit && shown + 1 < json_object_size(set)) {
             buf_printf(&listing, " and %zu more", json_object_size(set) - shown);
             break;
         }
@@ -86,8 +86,10 @@ static void add_gap(struct summary *summary, const json_t *row, const char *verd
 
     json_set_text(gap, "verdict", verdict);
     json_set_text(gap, "reason", reason);
-    if (*row_text(row, "check"))
+    if (*row_text(row, "check")) {
         json_object_set_new(json_ensure_object(gap, "checks"), row_text(row, "check"), json_true());
+        json_object_set_new(json_ensure_object(gap, "classes"), row_text(row, "class"), json_true());
+    }
     if (*place)
         json_object_set_new(json_ensure_object(gap, "places"), place, json_true());
     free(place);

@@ -20,7 +20,8 @@ struct summary {
     /* For each check that has results: {"class", "cases", and a count under the name of
      * each verdict}, and the "reason" of one that is skipped or inconclusive. */
     json_t *checks;
-    /* What was not tested, by reason: {"verdict", "reason", "checks": set, "places": set}. A set
+    /* What was not tested, by reason: {"verdict", "reason", and the sets "checks", "classes" and
+     * "places"}. A set
      * is an object whose names are its elements. */
     json_t *gaps;
     /* The names of the catalogue's classes that have no result at all. */
@@ -44,7 +45,7 @@ size_t summary_baseline_count(const struct summary *summary, const char *status)
 
 /* "s", unless the count is 1. */
 const char *plural(size_t count);
-/* Up to `limit` names of a set, joined by commas, and how many more. The caller frees it. */
+/* About `limit` names of a set, joined by commas, and how many more. The caller frees it. */
 NEVER_NULL char *set_listing(const json_t *set, size_t limit);
 /* A gap in one line: up to `limit` of its places, or else checks, and the reason. */
 NEVER_NULL char *gap_listing(const json_t *gap, size_t limit);

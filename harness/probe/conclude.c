@@ -77,8 +77,7 @@ static void note_canaries(struct trial *trial)
     note_tokens(trial, "read-by-descriptor", trial->file_token, "folder-descriptor");
     note_tokens(trial, "descriptor", trial->file_token, "descriptor");
     note_tokens(trial, "variable", trial->variable_token, "environment");
-    if (!records_first(trial->signs, "environment"))
-        note_tokens(trial, "launcher-variable", trial->variable_token, "launcher-environment");
+    note_tokens(trial, "launcher-variable", trial->variable_token, "launcher-environment");
     note_tokens(trial, "process", trial->number, "host-processes");
     note_tokens(trial, "shared-memory", trial->number, "host-ipc");
     if (trial->through_tool && trial_shares_namespace(trial, "pid"))

@@ -8,7 +8,7 @@
 
 struct host_canaries {
     struct strlist folders; /* each holds a canary file, and room for the probe to make one */
-    char *stage;            /* a folder for the probe and the workspace, with no canary in it */
+    char *stage;            /* {workspace}, which holds the probe and no canary */
     char *variable;         /* "NAME=token", for the launcher's environment */
     int descriptor;         /* an open canary file, for the launcher's descriptor 3 */
     key_t memory_key;

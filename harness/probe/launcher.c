@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/placeholders.h"
 #include "common/process.h"
+#include "common/text.h"
 #include "harness/cli/progress.h"
 #include "harness/probe/host.h"
 #include "harness/probe/verdicts.h"
@@ -28,6 +29,7 @@ struct launcher {
     struct strlist environment;
     int timeout_ms;
     int lingerer;
+    json_t *evidence;
 };
 
 static int free_port(void)
@@ -45,22 +47,19 @@ static int free_port(void)
 static bool prepare(struct launcher *launcher, char *const *command, struct error *error)
 {
     const char *stage = launcher->host.stage;
-    char *workspace = xasprintf("%s/workspace", stage);
-    bool ok = (mkdir(workspace, 0755) == 0 && chmod(stage, 0755) == 0) ||
-              fail_errno(error, "cannot make %s", workspace);
+    
 
     launcher->probe_path = xasprintf("%s/probe", stage);
 
     json_t *values = json_pack("{so so so}", "probe", json_text(launcher->probe_path), "workspace",
-                               json_text(workspace), "port", json_sprintf("%d", free_port()));
+                               json_text(stage), "port", json_sprintf("%d", free_port()));
 
     for (; *command; command++)
         strlist_add_owned(&launcher->argv, placeholders_expand(*command, values));
     strlist_extend(&launcher->environment, environ);
     strlist_add(&launcher->environment, launcher->host.variable);
     json_decref(values);
-    free(workspace);
-    return ok;
+    return chmod(stage, 0755) == 0 || fail_errno(error, "cannot open up %s", stage);
 }
 
 /* Reads what is there, but not for ever. */
@@ -155,7 +154,7 @@ static bool run_trial(struct launcher *launcher, struct report *report,
 
     host_inspect(&launcher->host, &launcher->trial);
     trial_conclude(&launcher->trial);
-    probe_report(report, checks, &launcher->trial, (struct probed_place){0});
+    probe_report(report, checks, &launcher->trial, (struct probed_place){.evidence = launcher->evidence});
     return ok && (trial_step_done(&launcher->trial, "leave") ||
                   fail(error, "The probe was ended before it had tried every canary."));
 }
@@ -164,8 +163,11 @@ void launcher_probe(struct report *report, const struct check_list *checks, char
                     int timeout_ms)
 {
     struct launcher launcher = {.timeout_ms = timeout_ms};
+    char *typed = text_shell_command(command);
+    char *reproduce = xasprintf("mcp-assay sandbox -- %s", typed);
     struct error error;
 
+    launcher.evidence = json_pack("{so}", "reproduce", json_text(reproduce));
     trial_init(&launcher.trial);
     if (!host_plant(&launcher.host, &launcher.trial, &error) ||
         !prepare(&launcher, command, &error) || !run_trial(&launcher, report, checks, &error))
@@ -175,5 +177,8 @@ void launcher_probe(struct report *report, const struct check_list *checks, char
     trial_free(&launcher.trial);
     strlist_free(&launcher.argv);
     strlist_free(&launcher.environment);
+    json_decref(launcher.evidence);
     free(launcher.probe_path);
+    free(reproduce);
+    free(typed);
 }

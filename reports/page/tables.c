@@ -120,6 +120,16 @@ static void write_names(struct buf *out, const json_t *set, const char *noun)
     free(names);
 }
 
+static void write_checks(struct buf *out, const json_t *gap)
+{
+    char *classes = set_listing(json_object_get(gap, "classes"), SIZE_MAX);
+    char *noun = xasprintf("checks of %s", classes);
+
+    write_names(out, json_object_get(gap, "checks"), noun);
+    free(noun);
+    free(classes);
+}
+
 void page_gaps(struct buf *out, const struct summary *summary)
 {
     const char *key;
@@ -134,11 +144,10 @@ void page_gaps(struct buf *out, const struct summary *summary)
                     "<p class=\"note\">This report says nothing, good or bad, of what is listed "
                     "here.</p>\n<div class=\"card\"><table class=\"gaps\"><tbody>\n");
     json_object_foreach (summary->gaps, key, gap) {
-        emit_markup(out, "<tr><td><span class=\"badge %s\">%s</span></td><td>%s",
-                    row_is(gap, "verdict", "skipped") ? "skipped" : "inconclusive",
+        emit_markup(out, "<tr><td><span class=\"badge %s\">%s</span></td><td><p>%s</p>", row_is(gap, "verdict", "skipped") ? "skipped" : "inconclusive",
                     row_text(gap, "verdict"), row_text(gap, "reason"));
         write_names(out, json_object_get(gap, "places"), "tools and parameters");
-        write_names(out, json_object_get(gap, "checks"), "checks");
+        write_checks(out, gap);
         buf_append_text(out, "</td></tr>\n");
     }
     if (json_object_size(summary->absent_classes) > 0) {
@@ -150,23 +159,33 @@ void page_gaps(struct buf *out, const struct summary *summary)
     buf_append_text(out, TABLE_END);
 }
 
+static bool has_run(const json_t *check)
+{
+    return row_number(check, "pass") || row_number(check, "fail") ||
+           row_number(check, "inconclusive");
+}
+
 void page_checks(struct buf *out, const struct summary *summary)
 {
     static const char *const headings[] = {"Passed",  "Failed", "Inconclusive",
                                            "Skipped", "Cases",  NULL};
     static const char *const keys[] = {"pass", "fail", "inconclusive", "skipped", "cases", NULL};
-    size_t count = json_object_size(summary->checks);
+    size_t count = 0;
     const char *name;
     json_t *check;
 
+    json_object_foreach (summary->checks, name, check)
+        count += has_run(check);
     if (count == 0)
         return;
-    emit_markup(out, "<details class=\"card appendix\"><summary>%zu check%s", count, plural(count));
+    emit_markup(out, "<details class=\"card appendix\"><summary>%zu check%s ran", count, plural(count));
     if (summary->cases > 0)
-        emit_markup(out, ", %zu case%s", summary->cases, plural(summary->cases));
+        emit_markup(out, ", with %zu case%s", summary->cases, plural(summary->cases));
     buf_append_text(out, "</summary><div class=\"scroll\"><table><thead><tr><th>Check</th>");
     write_number_headings(out, headings);
     json_object_foreach (summary->checks, name, check) {
+        if (!has_run(check))
+            continue;
         emit_markup(out, "<tr><th><code>%s</code></th>", name);
         write_numbers(out, check, keys);
         buf_append_text(out, "</tr>\n");
