@@ -27,6 +27,7 @@ foreach(part IN LISTS parts)
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(harness)
+include(cmake/Package.cmake)
 
 if(ASSAY_TESTS)
   enable_testing()

@@ -17,7 +17,10 @@ char *guest_image_find(const char *folder, struct error *error)
     char *real = realpath(named, NULL);
 
     if (!real)
-        error_set(error, "there is no guest image at %s; scripts/build-guest makes one", named);
+        error_set(error,
+                  "there is no guest image at %s; scripts/build-guest (installed: "
+                  "assay-build-guest) makes one",
+                  named);
     free(named);
     return real;
 }

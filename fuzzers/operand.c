@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                       "an accepted value is exactly one argument");
         /* The C library's own parser is the judge of what an option is. */
         optind = opterr = 0;
-        FUZZ_PROPERTY(getopt_long(2, argv.items, "", (struct option[]){{0}}, NULL) == -1 && optind == 1,
+        FUZZ_PROPERTY(getopt_long(2, argv.items, "", (struct option[]){{0}}, NULL) == -1 &&
+                          optind == 1,
                       88, "an accepted value never becomes an option");
     } else {
         FUZZ_PROPERTY(argv.count == 1, 88, "a refused value adds nothing");

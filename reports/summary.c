@@ -88,7 +88,8 @@ static void add_gap(struct summary *summary, const json_t *row, const char *verd
     json_set_text(gap, "reason", reason);
     if (*row_text(row, "check")) {
         json_object_set_new(json_ensure_object(gap, "checks"), row_text(row, "check"), json_true());
-        json_object_set_new(json_ensure_object(gap, "classes"), row_text(row, "class"), json_true());
+        json_object_set_new(json_ensure_object(gap, "classes"), row_text(row, "class"),
+                            json_true());
     }
     if (*place)
         json_object_set_new(json_ensure_object(gap, "places"), place, json_true());

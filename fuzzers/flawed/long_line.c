@@ -1,4 +1,5 @@
-/* A memory flaw: a line is gathered in a buffer of the limit's size, and the limit never checked. */
+/* A memory flaw: a line is gathered in a buffer of the limit's size, and the limit never checked.
+ */
 #include "fuzzers/stdio_lines.c" // NOLINT(bugprone-suspicious-include)
 #include "targets/flawed/flaw.h"
 

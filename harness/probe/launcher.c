@@ -47,7 +47,6 @@ static int free_port(void)
 static bool prepare(struct launcher *launcher, char *const *command, struct error *error)
 {
     const char *stage = launcher->host.stage;
-    
 
     launcher->probe_path = xasprintf("%s/probe", stage);
 
@@ -154,7 +153,8 @@ static bool run_trial(struct launcher *launcher, struct report *report,
 
     host_inspect(&launcher->host, &launcher->trial);
     trial_conclude(&launcher->trial);
-    probe_report(report, checks, &launcher->trial, (struct probed_place){.evidence = launcher->evidence});
+    probe_report(report, checks, &launcher->trial,
+                 (struct probed_place){.evidence = launcher->evidence});
     return ok && (trial_step_done(&launcher->trial, "leave") ||
                   fail(error, "The probe was ended before it had tried every canary."));
 }

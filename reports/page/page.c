@@ -30,14 +30,10 @@ static const struct section {
     const char *title;
     format_writer *write;
 } sections[] = {
-    {"sandboxes", "Sandboxes", leading_sandboxes},
-    {"matrix", "Tools by class", page_matrix},
-    {"findings", "Findings", page_findings},
-    {"baseline", "Baseline", page_baseline},
-    {"sandboxes", "Sandboxes", following_sandboxes},
-    {"fuzzing", "Fuzzing", page_fuzzing},
-    {"not-tested", "Not tested", page_gaps},
-    {"checks", "Checks", page_checks},
+    {"sandboxes", "Sandboxes", leading_sandboxes},   {"matrix", "Tools by class", page_matrix},
+    {"findings", "Findings", page_findings},         {"baseline", "Baseline", page_baseline},
+    {"sandboxes", "Sandboxes", following_sandboxes}, {"fuzzing", "Fuzzing", page_fuzzing},
+    {"not-tested", "Not tested", page_gaps},         {"checks", "Checks", page_checks},
 };
 
 static void write_head(struct buf *out, const char *name, const struct embedded_file *script)
@@ -123,7 +119,8 @@ static void write_in_short(struct buf *out, const struct summary *summary)
             continue;
         places = json_ensure_object(classes, row_text(finding, "class"));
         if (summary->several_targets || *row_text(finding, place))
-            json_ensure_object(places, row_text(finding, summary->several_targets ? "target" : place));
+            json_ensure_object(places,
+                               row_text(finding, summary->several_targets ? "target" : place));
     }
     json_object_foreach (classes, name, places) {
         const struct weakness_class *class = catalogue_find(name);

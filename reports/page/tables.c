@@ -144,7 +144,8 @@ void page_gaps(struct buf *out, const struct summary *summary)
                     "<p class=\"note\">This report says nothing, good or bad, of what is listed "
                     "here.</p>\n<div class=\"card\"><table class=\"gaps\"><tbody>\n");
     json_object_foreach (summary->gaps, key, gap) {
-        emit_markup(out, "<tr><td><span class=\"badge %s\">%s</span></td><td><p>%s</p>", row_is(gap, "verdict", "skipped") ? "skipped" : "inconclusive",
+        emit_markup(out, "<tr><td><span class=\"badge %s\">%s</span></td><td><p>%s</p>",
+                    row_is(gap, "verdict", "skipped") ? "skipped" : "inconclusive",
                     row_text(gap, "verdict"), row_text(gap, "reason"));
         write_names(out, json_object_get(gap, "places"), "tools and parameters");
         write_checks(out, gap);
@@ -178,7 +179,8 @@ void page_checks(struct buf *out, const struct summary *summary)
         count += has_run(check);
     if (count == 0)
         return;
-    emit_markup(out, "<details class=\"card appendix\"><summary>%zu check%s ran", count, plural(count));
+    emit_markup(out, "<details class=\"card appendix\"><summary>%zu check%s ran", count,
+                plural(count));
     if (summary->cases > 0)
         emit_markup(out, ", with %zu case%s", summary->cases, plural(summary->cases));
     buf_append_text(out, "</summary><div class=\"scroll\"><table><thead><tr><th>Check</th>");
