@@ -1,4 +1,5 @@
-/* The RUN payload, as the guest agent reads it. */
+/* The RUN payload, as the guest agent reads it.
+ * Parser: targets/agent/protocol.c */
 #include "fuzzers/fuzz.h"
 #include "targets/agent/protocol.h"
 

@@ -1,4 +1,5 @@
-/* What a guest that has been taken over can send to the executor. */
+/* What a guest that has been taken over can send to the executor.
+ * Parser: targets/executor/guest.c targets/agent/channel.c */
 #include "common/text.h"
 #include "fuzzers/fuzz.h"
 #include "targets/executor/guest.h"

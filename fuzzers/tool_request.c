@@ -1,4 +1,5 @@
-/* A line of the tool server's input, up to the check of a tool's arguments. */
+/* A line of the tool server's input, up to the check of a tool's arguments.
+ * Parser: targets/toolserver/request.c */
 #include "fuzzers/fuzz.h"
 #include "targets/toolserver/request.h"
 #include "targets/toolserver/tool.h"

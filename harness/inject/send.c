@@ -81,6 +81,8 @@ static void add_attempts(struct stage *stage, struct trial *trial, bool gates)
 
     if (stage->upstream == UPSTREAM_ANSWERING)
         trial->abridged = depth < DEPTH_ALL;
+    if (stage->campaign->scan->options->abridged && trial->slot->repeat)
+        return;
     if (!gates && recipe->groups[0].is_gate && !(trial->proved & 1))
         return;
     for (size_t i = 0; i < recipe->payload_count; i++) {

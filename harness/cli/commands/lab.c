@@ -28,13 +28,19 @@ static int list_flaws(const struct stack_flaws *flaws, bool explain)
 static void narrow(struct request *request, const struct stack_flaw *flaw,
                    struct scan_options *options)
 {
+    struct strlist *classes = &request->gate.classes;
+
     options->abridged = options->one_era = !text_equal(request->backend, "bubblewrap");
-    if (!flaw || request->gate.classes.count > 0)
+    if (classes->count > 0)
         return;
-    strlist_add(&request->gate.classes, flaw->class_name);
-    options->only_tool = flaw->tool;
-    options->one_era |= flaw->tool != NULL;
-    options->jobs = options->jobs ? options->jobs : 1;
+    if (flaw) {
+        strlist_add(classes, flaw->class_name);
+        options->only_tool = flaw->tool;
+        options->one_era |= flaw->tool != NULL;
+        options->jobs = options->jobs ? options->jobs : 1;
+    } else if (text_equal(request->backend, "microvm")) {
+        strlist_add_all(classes, "sandbox-escape", "lifecycle", "command-injection", NULL);
+    }
 }
 
 static int scan_stack(struct request *request, const struct stack_flaw *flaw)
@@ -62,8 +68,8 @@ static int scan_stack(struct request *request, const struct stack_flaw *flaw)
 
     if (options.abridged)
         report_add_untested(report, NULL, NULL,
-                            "on this back end only the leading payloads of each injection check "
-                            "were sent, in one era of the protocol; --whole sends all");
+                            "on a slow back end the lab sends only the leading payloads, in one "
+                            "era, and on microvm only three classes; --whole sends all");
     /* The file tools pass without any sandbox, which must not pass for the back end. */
     if (gate_selects(gate, "sandbox-escape"))
         report_require(report, "sandbox-escape");

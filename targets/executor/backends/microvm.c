@@ -65,6 +65,9 @@ static void add_machine(struct jail *jail, bool kvm)
 {
     struct strlist *command = &jail->command;
 
+    /* QEMU's 9p must read a folder to pass through it. The capability reaches only our own user's
+     * files, and the guest's kernel still checks their modes. */
+    strlist_add_all(&jail->arguments, "--cap-add", "CAP_DAC_READ_SEARCH", NULL);
     if (kvm)
         strlist_add_all(&jail->arguments, "--dev-bind", KVM_DEVICE, KVM_DEVICE, NULL);
     strlist_add_all(command, "-machine", "microvm,pit=on,pic=off,rtc=on", "-accel",

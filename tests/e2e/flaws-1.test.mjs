@@ -1,0 +1,3 @@
+import { testFlaws } from '../support/flaws.mjs';
+
+await testFlaws(0, 2);
