@@ -69,8 +69,8 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     if (number == SIGHUP) {
         audit_reopen(gateway->audit);
     } else if (gateway->phase == PHASE_SERVING) {
-        gateway_log(gateway, "draining %zu requests", gateway->requests);
         enter(gateway, PHASE_DRAINING, gateway->config->limits.drain_ms);
+        gateway_log(gateway, "draining; requests in flight: %zu", gateway->requests);
     } else {
         gateway_stop(gateway, EXIT_CLEAN);
     }
