@@ -1,4 +1,5 @@
-/* A line of the gateway's audit log. */
+/* A line of the gateway's audit log.
+ * Parser: targets/gateway/audit/chain.c */
 #include "fuzzers/fuzz.h"
 #include "targets/gateway/audit/chain.h"
 

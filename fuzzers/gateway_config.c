@@ -1,4 +1,5 @@
-/* The gateway's configuration. */
+/* The gateway's configuration.
+ * Parser: targets/gateway/config/ */
 #include "fuzzers/fuzz.h"
 #include "common/json.h"
 #include "targets/gateway/config/reader.h"

@@ -1,4 +1,5 @@
-/* A client's message, as the gateway judges and forwards it. */
+/* A client's message, as the gateway judges and forwards it.
+ * Parser: targets/gateway/wire.c targets/gateway/mcp/envelope.c */
 #include "fuzzers/fuzz.h"
 #include "targets/gateway/mcp/envelope.h"
 #include "targets/gateway/wire.h"

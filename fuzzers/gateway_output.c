@@ -1,4 +1,5 @@
-/* What an upstream says, on its way to a client. */
+/* What an upstream says, on its way to a client.
+ * Parser: targets/gateway/output/ */
 #include "fuzzers/fuzz.h"
 #include "targets/gateway/output/scrub.h"
 #include "targets/gateway/wire.h"

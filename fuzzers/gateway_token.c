@@ -1,4 +1,5 @@
-/* Bearer tokens, and the key sets that verify them. */
+/* Bearer tokens, and the key sets that verify them.
+ * Parser: targets/gateway/auth/jwt.c targets/gateway/auth/claims.c targets/gateway/auth/keys.c */
 #include "fuzzers/fuzz.h"
 #include "targets/gateway/auth/claims.h"
 #include "targets/gateway/wire.h"

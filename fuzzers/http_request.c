@@ -1,4 +1,5 @@
-/* HTTP requests, as the gateway and the egress proxy frame them. */
+/* HTTP requests, as the gateway and the egress proxy frame them.
+ * Parser: targets/http/parser.c */
 #include "fuzzers/fuzz.h"
 #include "targets/http/parser.h"
 
