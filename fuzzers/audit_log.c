@@ -17,8 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct buf line = BUF_UNBOUNDED;
     struct chain chain;
 
-    FUZZ_PROPERTY(!follows((const char *)data, size) || chain_is_torn_record((const char *)data, size / 2), 354,
-                  "half a record is known for one");
+    FUZZ_PROPERTY(!follows((const char *)data, size) ||
+                      chain_is_torn_record((const char *)data, size / 2),
+                  354, "half a record is known for one");
     chain_init(&chain, NULL, NULL);
     buf_append_text(&line, CHAIN_RECORD_START "1,");
     buf_append(&line, data, size);

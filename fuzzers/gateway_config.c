@@ -1,7 +1,7 @@
 /* The gateway's configuration.
  * Parser: targets/gateway/config/ */
-#include "fuzzers/fuzz.h"
 #include "common/json.h"
+#include "fuzzers/fuzz.h"
 #include "targets/gateway/config/reader.h"
 
 #include <string.h>
@@ -31,12 +31,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     setenv("FUZZ_TOKEN", "0123456789abcdef", 1);
     setenv("FUZZ_EMPTY", "", 1);
     if (config_parse(&config, "fuzz.json", (const char *)data, size, &error)) {
-        FUZZ_PROPERTY(config.token_count > 0 || config.jwt.issuer, 306, "an accepted config has authentication");
-        FUZZ_PROPERTY(address_is_loopback(config.listen.address) || config.listen.certificate_file ||
+        FUZZ_PROPERTY(config.token_count > 0 || config.jwt.issuer, 306,
+                      "an accepted config has authentication");
+        FUZZ_PROPERTY(address_is_loopback(config.listen.address) ||
+                          config.listen.certificate_file ||
                           json_is_true(json_at(config.file.root, "/listen/behindTlsProxy")),
                       319, "an accepted config takes no token over a plain network");
         for (size_t i = 0; i < config.token_count; i++)
-            FUZZ_PROPERTY(strlen(config.tokens[i].token) >= 16, 521, "an accepted token is not short");
+            FUZZ_PROPERTY(strlen(config.tokens[i].token) >= 16, 521,
+                          "an accepted token is not short");
     }
     config_free(&config);
     return 0;

@@ -14,8 +14,10 @@ static void check_forwarded(const json_t *judged, enum wire_charset charset)
 
     json_t *forwarded = wire_parse(text.data, text.length, WIRE_STRICT, NULL);
 
-    FUZZ_PROPERTY(json_equal(judged, forwarded), 436, "the message that the gateway judged is the message it forwards");
-    FUZZ_PROPERTY(strcspn(text.data, "\r\n") == text.length, 93, "a message is forwarded as one line");
+    FUZZ_PROPERTY(json_equal(judged, forwarded), 436,
+                  "the message that the gateway judged is the message it forwards");
+    FUZZ_PROPERTY(strcspn(text.data, "\r\n") == text.length, 93,
+                  "a message is forwarded as one line");
     json_decref(forwarded);
     buf_free(&text);
 }
@@ -38,7 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_t *plain = json_loadb(text, size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     char digest[WIRE_DIGEST_SIZE];
 
-    FUZZ_PROPERTY(!judged || !plain || json_equal(judged, plain), 436, "the gateway reads a message as a plain parser does");
+    FUZZ_PROPERTY(!judged || !plain || json_equal(judged, plain), 436,
+                  "the gateway reads a message as a plain parser does");
     if (judged) {
         check_forwarded(judged, WIRE_UTF8);
         wire_digest(judged, digest);

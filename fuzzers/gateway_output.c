@@ -14,7 +14,8 @@ static void check_no_secret(json_t *value, bool for_client)
     struct buf text = BUF_UNBOUNDED;
 
     wire_write(&text, value, WIRE_UTF8);
-    FUZZ_PROPERTY(!strstr(text.data, SECRET) && !strstr(text.data, TOKEN), 200, "no known secret is passed on");
+    FUZZ_PROPERTY(!strstr(text.data, SECRET) && !strstr(text.data, TOKEN), 200,
+                  "no known secret is passed on");
     for (const char *at = text.data; for_client && (at = strchr(at, '\\')); at += 2)
         FUZZ_PROPERTY(strncmp(at, "\\u001b", 6) != 0, 150, "no escape character reaches a client");
     buf_free(&text);

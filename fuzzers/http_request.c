@@ -5,17 +5,22 @@
 
 #include <string.h>
 
-enum { MAX_BODY = 64 };
+enum {
+    MAX_BODY = 64
+};
 
 static void note(const struct incoming *request, struct buf *seen)
 {
     const char *length = incoming_header(request, "content-length");
 
-    FUZZ_PROPERTY(!length || !incoming_header(request, "transfer-encoding"), 444, "an accepted request is framed in one way only");
-    FUZZ_PROPERTY(!length || strtoull(length, NULL, 10) == request->body.length, 444, "a body is as long as its header says");
+    FUZZ_PROPERTY(!length || !incoming_header(request, "transfer-encoding"), 444,
+                  "an accepted request is framed in one way only");
+    FUZZ_PROPERTY(!length || strtoull(length, NULL, 10) == request->body.length, 444,
+                  "a body is as long as its header says");
     FUZZ_PROPERTY(request->body_length <= MAX_BODY, 770, "an accepted body is within the limit");
     for (size_t i = 0; i < request->header_count; i++) {
-        FUZZ_PROPERTY(!strpbrk(incoming_name_at(request, i), "\r\n :") && !strpbrk(incoming_value_at(request, i), "\r\n"),
+        FUZZ_PROPERTY(!strpbrk(incoming_name_at(request, i), "\r\n :") &&
+                          !strpbrk(incoming_value_at(request, i), "\r\n"),
                       113, "a header cannot become two");
         buf_printf(seen, "%s: %s\n", incoming_name_at(request, i), incoming_value_at(request, i));
     }
@@ -47,7 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool accepted = read_stream((const char *)data, size, size, &whole);
 
     if (read_stream((const char *)data, size, 1, &split) && accepted)
-        FUZZ_PROPERTY(strcmp(buf_text(&whole), buf_text(&split)) == 0, 444, "requests read the same however their bytes arrive");
+        FUZZ_PROPERTY(strcmp(buf_text(&whole), buf_text(&split)) == 0, 444,
+                      "requests read the same however their bytes arrive");
     buf_free(&whole);
     buf_free(&split);
     return 0;

@@ -26,7 +26,9 @@ for (const upstream of realUpstreams()) {
       await t.test(label, async () => {
         const client = new sdk.Client({ name: 'test', version: '1' }, options);
         const requestInit = { headers: { authorization: `Bearer ${TOKENS.alice}` } };
-        const transport = new sdk.StreamableHTTPClientTransport(new URL(gateway.url), { requestInit });
+        const transport = new sdk.StreamableHTTPClientTransport(new URL(gateway.url), {
+          requestInit,
+        });
         await client.connect(transport);
         assert.equal(transport.protocolVersion === MODERN, label.endsWith('modern'));
         assert.ok((await client.listTools()).tools.some((tool) => tool.name === name));
@@ -34,6 +36,9 @@ for (const upstream of realUpstreams()) {
         await client.close();
       });
     }
-    assert.deepEqual(gateway.records().filter(({ decision }) => decision === 'deny'), []);
+    assert.deepEqual(
+      gateway.records().filter(({ decision }) => decision === 'deny'),
+      [],
+    );
   });
 }

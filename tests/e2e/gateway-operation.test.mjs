@@ -4,18 +4,44 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { sendJson, serveHttp } from '../servers/lib/server.mjs';
-import { connect, gatewayCommand, gatewayConfig, send, servingAt, startGateway, TOKENS, upstream } from '../support/gateway.mjs';
+import {
+  connect,
+  gatewayCommand,
+  gatewayConfig,
+  send,
+  servingAt,
+  startGateway,
+  TOKENS,
+  upstream,
+} from '../support/gateway.mjs';
 import { bin, start, tempFolder, waitFor } from '../support/index.mjs';
 
 const verify = (...args) => gatewayCommand(['verify', ...args]);
 const serve = (settings) =>
-  gatewayCommand(['serve', '--config', 'g.json'], { cwd: tempFolder({ 'g.json': gatewayConfig(settings) }) });
+  gatewayCommand(['serve', '--config', 'g.json'], {
+    cwd: tempFolder({ 'g.json': gatewayConfig(settings) }),
+  });
 
 test('wrap serves one server under a fresh token', async () => {
   const file = path.join(tempFolder({ token: 'stale' }), 'token');
-  const options = ['--port', '0', '--token-file', file, '--tool', 'e*', '--env', 'GIVEN=yes', '--env', 'PASSED'];
+  const options = [
+    '--port',
+    '0',
+    '--token-file',
+    file,
+    '--tool',
+    'e*',
+    '--env',
+    'GIVEN=yes',
+    '--env',
+    'PASSED',
+  ];
   const env = { PASSED: 'on', PRIVATE: 'no' };
-  const gateway = start(bin('assay-gateway'), ['wrap', ...options, '--', ...upstream('legacy').command], { env });
+  const gateway = start(
+    bin('assay-gateway'),
+    ['wrap', ...options, '--', ...upstream('legacy').command],
+    { env },
+  );
   const client = await connect(await servingAt(gateway), fs.readFileSync(file, 'utf8'));
   assert.equal(fs.statSync(file).mode & 0o777, 0o600);
   assert.deepEqual(await client.names(), ['echo', 'env', 'exit']);
@@ -33,7 +59,11 @@ test('a start that cannot work says why', async () => {
     [{ audit: { file: 'g.json' } }, 2, /does not end with a record/],
     [{ audit: { file: 'missing/audit.jsonl' } }, 2, /audit.jsonl: No such file/],
     [{ upstreams: [upstream('', { command: ['no-such-server'] })] }, 3, /no such program/],
-    [{ upstreams: [upstream('', { command: ['sh', '-c', 'echo broken >&2; exit 7'] })] }, 3, /up: broken/],
+    [
+      { upstreams: [upstream('', { command: ['sh', '-c', 'echo broken >&2; exit 7'] })] },
+      3,
+      /up: broken/,
+    ],
     [{ upstreams: [upstream('legacy', { revision: '2025-11-25' })] }, 3, /to which it is pinned/],
   ];
   for (const [settings, code, cause] of cases) {
@@ -46,10 +76,17 @@ test('a start that cannot work says why', async () => {
 test('approval by webhook', async (t) => {
   const asked = [];
   const intercept = (_, response, body) =>
-    asked.push({ ...JSON.parse(body), answer: (value, status = 200) => sendJson(response, status, value) });
+    asked.push({
+      ...JSON.parse(body),
+      answer: (value, status = 200) => sendJson(response, status, value),
+    });
   const webhook = await serveHttp({}, { intercept });
   t.after(() => webhook.close().closeAllConnections());
-  const approval = { tools: ['count', 'echo', 'ask'], webhook: `http://127.0.0.1:${webhook.address().port}/`, timeoutSeconds: 600 };
+  const approval = {
+    tools: ['count', 'echo', 'ask'],
+    webhook: `http://127.0.0.1:${webhook.address().port}/`,
+    timeoutSeconds: 600,
+  };
   const gateway = await startGateway(t, { approval });
   const [alice, bob] = [await gateway.as('alice'), await gateway.as('bob')];
   const next = () => waitFor('a question', () => asked.shift());
@@ -61,30 +98,51 @@ test('approval by webhook', async (t) => {
 
   await t.test('only a yes to this very request lets a call run, once', async () => {
     assert.match(await decide(alice.text('count'), { approved: false }), /said no/);
-    for (const [answer, status] of [[{ approved: 'true' }], [{ approved: true, id: 'old' }], [{ approved: true }, 500]])
+    for (const [answer, status] of [
+      [{ approved: 'true' }],
+      [{ approved: true, id: 'old' }],
+      [{ approved: true }, 500],
+    ])
       assert.match(await decide(alice.text('count'), answer, status), /not approved/);
     assert.equal(await decide(alice.text('count'), { approved: true }), '1');
     assert.match(await decide(alice.text('count'), { approved: false }), /said no/);
   });
 
-  await t.test('a yes that outlasts its client serves only the same user, tool and arguments', async () => {
-    const old = await gateway.as('alice', { version: '2025-11-25' });
-    const abandoned = old.text('echo', { text: 'a' }, { id: 9 });
-    const question = await next();
-    assert.deepEqual([question.user, question.tool, question.arguments], ['alice', 'echo', { text: 'a' }]);
-    await old.post({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: 9 } });
-    question.answer({ id: question.id, approved: true });
-    assert.match(await abandoned, /cancelled/);
-    for (const [client, tool, text] of [[bob, 'echo', 'a'], [alice, 'count', 'a'], [alice, 'echo', 'b']])
-      assert.match(await decide(client.text(tool, { text }), { approved: false }), /said no/);
-    assert.equal(await alice.text('echo', { text: 'a' }), 'a');
-    assert.match(await decide(alice.text('echo', { text: 'a' }), { approved: false }), /said no/);
-  });
+  await t.test(
+    'a yes that outlasts its client serves only the same user, tool and arguments',
+    async () => {
+      const old = await gateway.as('alice', { version: '2025-11-25' });
+      const abandoned = old.text('echo', { text: 'a' }, { id: 9 });
+      const question = await next();
+      assert.deepEqual(
+        [question.user, question.tool, question.arguments],
+        ['alice', 'echo', { text: 'a' }],
+      );
+      await old.post({
+        jsonrpc: '2.0',
+        method: 'notifications/cancelled',
+        params: { requestId: 9 },
+      });
+      question.answer({ id: question.id, approved: true });
+      assert.match(await abandoned, /cancelled/);
+      for (const [client, tool, text] of [
+        [bob, 'echo', 'a'],
+        [alice, 'count', 'a'],
+        [alice, 'echo', 'b'],
+      ])
+        assert.match(await decide(client.text(tool, { text }), { approved: false }), /said no/);
+      assert.equal(await alice.text('echo', { text: 'a' }), 'a');
+      assert.match(await decide(alice.text('echo', { text: 'a' }), { approved: false }), /said no/);
+    },
+  );
 
   await t.test('the later rounds of a call need no second yes', async () => {
     const { requestState } = (await decide(alice.call('ask'), { approved: true })).last.result;
     const inputResponses = { who: { content: { name: 'Ada' } } };
-    assert.equal(await alice.text('ask', {}, { params: { requestState, inputResponses } }), 'hello Ada');
+    assert.equal(
+      await alice.text('ask', {}, { params: { requestState, inputResponses } }),
+      'hello Ada',
+    );
   });
 
   await t.test('silence is a no', async (t) => {
@@ -99,7 +157,8 @@ test('approval from the terminal', async (t) => {
   const approval = { tools: ['*'], except: ['count'], terminal: true, timeoutSeconds: 600 };
   const gateway = await startGateway(t, { approval }, { launcher });
   const client = await gateway.as('alice');
-  const code = (index) => waitFor('a prompt', () => [...gateway.stdout.matchAll(/Type (\w+) to/g)][index]?.[1]);
+  const code = (index) =>
+    waitFor('a prompt', () => [...gateway.stdout.matchAll(/Type (\w+) to/g)][index]?.[1]);
   async function answer(index, line, text) {
     const call = client.text('echo', { text });
     const shown = await code(index);
@@ -120,9 +179,18 @@ test('secrets and control characters reach neither client nor logs', async (t) =
   const client = await gateway.as('alice');
   const shaped = `ghp_${'a1'.repeat(18)}`;
   assert.equal(JSON.parse(await client.text('env')).SERVICE, '[redacted]');
-  assert.equal(await client.text('fail', { text: `login ${secret} failed` }), 'login [redacted] failed');
-  assert.equal(await client.text('echo', { text: `${shaped} ${TOKENS.bob} ACME-12` }), '[redacted] [redacted] [redacted]');
-  assert.equal(await client.text('echo', { text: '\x1b[31mred\x1b[0m\0\x07\u009b\tok\n' }), 'red\tok\n');
+  assert.equal(
+    await client.text('fail', { text: `login ${secret} failed` }),
+    'login [redacted] failed',
+  );
+  assert.equal(
+    await client.text('echo', { text: `${shaped} ${TOKENS.bob} ACME-12` }),
+    '[redacted] [redacted] [redacted]',
+  );
+  assert.equal(
+    await client.text('echo', { text: '\x1b[31mred\x1b[0m\0\x07\u009b\tok\n' }),
+    'red\tok\n',
+  );
   await client.call('count', { nested: { api_key: 'plain-word' } });
   await waitFor("the upstream's stderr", () => gateway.stderr.includes('login [redacted] failed'));
   const logs = gateway.stderr + fs.readFileSync(gateway.log, 'utf8');
@@ -138,12 +206,23 @@ test('the audit log', async (t) => {
 
   await t.test('holds the decision, and what the sandbox reported', async () => {
     const client = await gateway.as('alice');
-    const execution = { sandbox: 'box-1', exitCode: 3, egressHosts: ['a.test'], anomalies: ['ptrace'] };
+    const execution = {
+      sandbox: 'box-1',
+      exitCode: 3,
+      egressHosts: ['a.test'],
+      anomalies: ['ptrace'],
+    };
     const result = { content: [], _meta: { 'dev.mcp-assay/execution': execution } };
     assert.equal((await client.call('give', { result })).last.result._meta, undefined);
     await client.call('echo', { text: 5, padding: 'x'.repeat(20_000) });
     const [call, outcome, denial] = gateway.records().slice(-3);
-    assert.deepEqual(call, { ...call, user: 'alice', tool: 'give', decision: 'allow', arguments: { result } });
+    assert.deepEqual(call, {
+      ...call,
+      user: 'alice',
+      tool: 'give',
+      decision: 'allow',
+      arguments: { result },
+    });
     assert.deepEqual(outcome, { ...outcome, ...execution, call: call.seq, outcome: 'ok' });
     assert.equal(typeof outcome.durationMs, 'number');
     assert.deepEqual([denial.decision, denial.arguments.cutFromBytes], ['deny', 20_023]);

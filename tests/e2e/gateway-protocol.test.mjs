@@ -19,7 +19,8 @@ async function httpUpstream(t, era, port) {
 
 async function answerQuestion(client, version) {
   if (version === LEGACY) {
-    const onMessage = ({ id, method }) => method && client.post({ jsonrpc: '2.0', id, result: ANSWER });
+    const onMessage = ({ id, method }) =>
+      method && client.post({ jsonrpc: '2.0', id, result: ANSWER });
     return client.text('ask', {}, { onMessage });
   }
   const { requestState, inputRequests } = (await client.call('ask')).last.result;
@@ -60,7 +61,9 @@ test('the rules of the wire', async (t) => {
   const old = await gateway.as('alice', { version: LEGACY });
   const refused = ({ status, last }) => [status, last.error?.code];
   const raw = (name, args) =>
-    old.post(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"${name}","arguments":${args}}}`);
+    old.post(
+      `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"${name}","arguments":${args}}}`,
+    );
 
   await t.test('numbers and lone surrogates survive in both directions', async () => {
     const values = '[0.1,1.0,1E+2,-0,12345678901234567890123,9223372036854775808,"\\ud83d"]';
@@ -86,7 +89,8 @@ test('the rules of the wire', async (t) => {
         assert.deepEqual(refused(await echo({ [name]: value })), [400, -32020]);
     assert.deepEqual(refused(await echo({ 'mcp-name': 'other' }, old)), [400, -32020]);
     assert.equal(textOf(await echo({ 'mcp-name': '=?base64?ZWNobw==?=' })), 'a');
-    const region = (value) => client.call('region', { region: 'eu' }, { headers: { 'mcp-param-region': value } });
+    const region = (value) =>
+      client.call('region', { region: 'eu' }, { headers: { 'mcp-param-region': value } });
     assert.equal(textOf(await region('eu')), 'ran');
     for (const value of ['us', undefined, '=?base64?ZXU?='])
       assert.deepEqual(refused(await region(value)), [400, -32020]);
@@ -101,7 +105,10 @@ test('the rules of the wire', async (t) => {
     assert.deepEqual(refused(await old.request('ping', {}, future)), [400, -32022]);
     const discovered = (await client.request('server/discover')).last.result;
     assert.equal(discovered.instructions, 'A server for tests.');
-    assert.equal((await client.request('resources/read', { uri: 'note://a' })).last.result.cacheScope, 'private');
+    assert.equal(
+      (await client.request('resources/read', { uri: 'note://a' })).last.result.cacheScope,
+      'private',
+    );
   });
 
   await t.test('only 2025-03-26 takes batches', async () => {
@@ -112,7 +119,10 @@ test('the rules of the wire', async (t) => {
       params: { name: 'echo', arguments: { text: `${id}` } },
     }));
     const { messages } = await (await gateway.as('alice', { version: '2025-03-26' })).post(batch);
-    assert.deepEqual(messages.map(({ id, result }) => `${id}${result.content[0].text}`).sort(), ['11', '22']);
+    assert.deepEqual(messages.map(({ id, result }) => `${id}${result.content[0].text}`).sort(), [
+      '11',
+      '22',
+    ]);
     assert.deepEqual(refused(await old.post(batch)), [400, -32600]);
   });
 
@@ -130,7 +140,11 @@ test('the rules of the wire', async (t) => {
     const told = old.call('hold', {}, { id: 'slow' });
     await waitFor('both calls', async () => (await client.text('held')) === '2');
     controller.abort();
-    await old.post({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: 'slow' } });
+    await old.post({
+      jsonrpc: '2.0',
+      method: 'notifications/cancelled',
+      params: { requestId: 'slow' },
+    });
     await Promise.all([closed, told]);
     await waitFor('both cancellations', async () => (await client.text('cancelled')) === '2');
   });
@@ -139,15 +153,26 @@ test('the rules of the wire', async (t) => {
     const heard = { modern: [], legacy: [] };
     const notifications = { toolsListChanged: true, resourceSubscriptions: ['note://a'] };
     const ignore = () => {};
-    client.request('subscriptions/listen', { notifications }, { id: 7, onMessage: (m) => heard.modern.push(m) }).catch(ignore);
-    await new Promise((onHead) => old.post(undefined, { onHead, onMessage: (m) => heard.legacy.push(m) }).catch(ignore));
+    client
+      .request(
+        'subscriptions/listen',
+        { notifications },
+        { id: 7, onMessage: (m) => heard.modern.push(m) },
+      )
+      .catch(ignore);
+    await new Promise((onHead) =>
+      old.post(undefined, { onHead, onMessage: (m) => heard.legacy.push(m) }).catch(ignore),
+    );
     await old.request('resources/subscribe', { uri: 'note://b' });
     await waitFor('the acknowledgement', () => heard.modern.length);
     const updated = (uri) => ({ method: 'notifications/resources/updated', params: { uri } });
     await client.call('announce', { notifications: [updated('note://a'), updated('note://b')] });
     await client.call('grow');
     await waitFor('the changes', () => heard.modern.length === 3 && heard.legacy.length === 2);
-    assert.deepEqual(heard.modern[1].params, { uri: 'note://a', _meta: { [`${META}subscriptionId`]: 7 } });
+    assert.deepEqual(heard.modern[1].params, {
+      uri: 'note://a',
+      _meta: { [`${META}subscriptionId`]: 7 },
+    });
     assert.equal(heard.legacy[0].params.uri, 'note://b');
     assert.equal(heard.legacy[1].method, 'notifications/tools/list_changed');
     assert.equal(await client.text('grown'), 'new');
@@ -157,7 +182,12 @@ test('the rules of the wire', async (t) => {
 test('several upstreams keep their names apart', async (t) => {
   const gateway = await startGateway(t, {
     upstreams: [
-      upstream('modern', { name: 'a', prefix: '', tools: ['pid', 'echo'], resources: ['note://open/*'] }),
+      upstream('modern', {
+        name: 'a',
+        prefix: '',
+        tools: ['pid', 'echo'],
+        resources: ['note://open/*'],
+      }),
       upstream('legacy', { name: 'b', tools: ['pid'], prompts: ['f*'], resources: [] }),
       { name: 'down', url: `http://127.0.0.1:${await freePort()}/mcp`, tools: ['*'] },
     ],
@@ -170,7 +200,10 @@ test('several upstreams keep their names apart', async (t) => {
   assert.equal((await result('prompts/get', { name: 'b__first' })).description, 'first');
   const ref = { type: 'ref/prompt', name: 'b__first' };
   assert.deepEqual((await result('completion/complete', { ref })).completion.values, ['first']);
-  assert.deepEqual((await result('resources/list')).resources.map(({ uri }) => uri), ['note://open/a']);
+  assert.deepEqual(
+    (await result('resources/list')).resources.map(({ uri }) => uri),
+    ['note://open/a'],
+  );
   assert.ok(await result('resources/read', { uri: 'note://open/a' }));
   for (const uri of ['note://closed/b', 'note://open/../closed/b', 'note://open/%2E%2e/closed/b'])
     assert.equal(await result('resources/read', { uri }), undefined);
@@ -180,8 +213,12 @@ test('an HTTP upstream gets its own credential, and a session for each session',
   const { server, config } = await httpUpstream(t, 'legacy');
   const headers = { 'X-Tenant': 'blue' };
   const gateway = await startGateway(t, { upstreams: [{ ...config, headers }] });
-  const seen = async (client) => JSON.parse(await client.text('seen', {}, { headers: { cookie: 'a=b' } })).headers;
-  const [one, two] = [await gateway.as('alice', { version: LEGACY }), await gateway.as('alice', { version: LEGACY })];
+  const seen = async (client) =>
+    JSON.parse(await client.text('seen', {}, { headers: { cookie: 'a=b' } })).headers;
+  const [one, two] = [
+    await gateway.as('alice', { version: LEGACY }),
+    await gateway.as('alice', { version: LEGACY }),
+  ];
   const first = await seen(one);
   assert.equal(first['x-tenant'], 'blue');
   assert.deepEqual([first.authorization, first.cookie], [undefined, undefined]);
@@ -197,18 +234,25 @@ test('an HTTP upstream gets its own credential, and a session for each session',
 
 test('an HTTP upstream that starts late is taken up', async (t) => {
   const port = await freePort();
-  const gateway = await startGateway(t, { upstreams: [{ name: 'up', url: `http://127.0.0.1:${port}/mcp`, tools: ['*'] }] });
+  const gateway = await startGateway(t, {
+    upstreams: [{ name: 'up', url: `http://127.0.0.1:${port}/mcp`, tools: ['*'] }],
+  });
   const client = await gateway.as('alice', { version: LEGACY });
   assert.match(await client.text('echo', { text: 'x' }), /^upstream up: /);
   await httpUpstream(t, 'modern', port);
-  await waitFor('the upstream', async () => (await client.text('region', { region: 'é' })) === '=?base64?w6k=?=');
+  await waitFor(
+    'the upstream',
+    async () => (await client.text('region', { region: 'é' })) === '=?base64?w6k=?=',
+  );
 });
 
 test('a dead upstream is restarted, but never with an older revision', async (t) => {
   const era = path.join(tempFolder({ era: 'modern' }), 'era');
   const script = 'exec "$0" "$1" "$(cat "$2")"';
   const command = ['sh', '-c', script, process.execPath, path.join(servers, 'upstream.mjs'), era];
-  const client = await (await startGateway(t, { upstreams: [upstream('', { command })] })).as('alice');
+  const client = await (await startGateway(t, { upstreams: [upstream('', { command })] })).as(
+    'alice',
+  );
   const pid = await client.text('pid');
   assert.match(await client.text('exit'), /^upstream up: it (ended|closed)/);
   assert.match(await client.text('pid'), new RegExp(`^(?!${pid}$)\\d+$`));
@@ -218,16 +262,26 @@ test('a dead upstream is restarted, but never with an older revision', async (t)
 });
 
 test('a legacy server that ignores the probe, or dies of it, is still served', async (t) => {
-  for (const script of ['read -r probe; exec "$@"', 'read -r first; case $first in *discover*) exit 1;; esac; { echo "$first"; cat; } | "$@"']) {
+  for (const script of [
+    'read -r probe; exec "$@"',
+    'read -r first; case $first in *discover*) exit 1;; esac; { echo "$first"; cat; } | "$@"',
+  ]) {
     const command = ['sh', '-c', script, 'sh', ...upstream('legacy').command];
-    const client = await (await startGateway(t, { upstreams: [upstream('', { command })] })).as('alice');
+    const client = await (await startGateway(t, { upstreams: [upstream('', { command })] })).as(
+      'alice',
+    );
     assert.equal(await client.text('echo', { text: 'x' }), 'x');
   }
 });
 
 test('progress extends a call only so far', async (t) => {
-  const client = await (await startGateway(t, { limits: { callSeconds: 0.3, callMaxSeconds: 0.6 } })).as('alice');
+  const client = await (
+    await startGateway(t, { limits: { callSeconds: 0.3, callMaxSeconds: 0.6 } })
+  ).as('alice');
   const params = { _meta: { progressToken: 1 } };
   assert.match(await client.text('hold'), /did not answer in time/);
-  assert.match(await client.text('chatter', { forever: true }, { params }), /did not answer in time/);
+  assert.match(
+    await client.text('chatter', { forever: true }, { params }),
+    /did not answer in time/,
+  );
 });

@@ -1,4 +1,8 @@
 // The server behind every gateway in the benchmark: one tool, and as little work as Node allows.
+// Given a file, it notes there each call that it runs.
+import fs from 'node:fs';
+
+const journal = process.argv[2] && fs.openSync(process.argv[2], 'a');
 const inputSchema = {
   type: 'object',
   properties: { message: { type: 'string' } },
@@ -11,8 +15,13 @@ const results = {
     serverInfo: { name: 'echo', version: '1.0.0' },
   }),
   ping: () => ({}),
-  'tools/list': () => ({ tools: [{ name: 'echo', description: 'Echoes a message.', inputSchema }] }),
-  'tools/call': (params) => ({ content: [{ type: 'text', text: params.arguments.message }] }),
+  'tools/list': () => ({
+    tools: [{ name: 'echo', description: 'Echoes a message.', inputSchema }],
+  }),
+  'tools/call': ({ arguments: { message } }) => {
+    if (journal) fs.writeSync(journal, `${message}\n`);
+    return { content: [{ type: 'text', text: message }] };
+  },
 };
 
 function answer(line) {

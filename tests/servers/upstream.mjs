@@ -4,7 +4,10 @@ import readline from 'node:readline';
 import { RpcError, responder, sendJson, serveHttp, tool } from './lib/server.mjs';
 
 const ANY = { type: 'object' };
-const QUESTION = { method: 'elicitation/create', params: { message: 'Name?', requestedSchema: ANY } };
+const QUESTION = {
+  method: 'elicitation/create',
+  params: { message: 'Name?', requestedSchema: ANY },
+};
 const held = [];
 const cancelled = [];
 const questions = new Map();
@@ -20,7 +23,11 @@ async function ask(_, { era, params, send }) {
     return answer.error ? 'nobody answered' : `hello ${answer.result.content.name}`;
   }
   if (params.requestState === 'own-state') return `hello ${params.inputResponses.who.content.name}`;
-  return { resultType: 'input_required', requestState: 'own-state', inputRequests: { who: QUESTION } };
+  return {
+    resultType: 'input_required',
+    requestState: 'own-state',
+    inputRequests: { who: QUESTION },
+  };
 }
 
 const tools = {
@@ -56,7 +63,8 @@ const tools = {
   ask: tool(ANY, ask),
   chatter: tool(ANY, ({ forever }, { params, send }) => {
     const progressToken = params._meta?.progressToken;
-    const progress = () => send({ method: 'notifications/progress', params: { progressToken, progress: 1 } });
+    const progress = () =>
+      send({ method: 'notifications/progress', params: { progressToken, progress: 1 } });
     progress();
     send({ method: 'notifications/message', params: { level: 'info', data: 'working' } });
     return forever ? new Promise(() => setInterval(progress, 20).unref()) : 'done';
@@ -69,17 +77,26 @@ const tools = {
 };
 
 export function definition(era) {
-  const capabilities = { tools: { listChanged: true }, prompts: {}, resources: { subscribe: true }, logging: {} };
+  const capabilities = {
+    tools: { listChanged: true },
+    prompts: {},
+    resources: { subscribe: true },
+    logging: {},
+  };
   const hello = { capabilities, instructions: 'A server for tests.' };
   const methods = {
     'server/discover': () => ({ ...hello, supportedVersions: ['2026-07-28'] }),
     initialize: () => ({ ...hello, protocolVersion: '2025-06-18' }),
     'subscriptions/listen': () => new Promise(() => {}),
     'prompts/list': ({ cursor }) =>
-      cursor === '' ? { prompts: [{ name: 'second' }] } : { prompts: [{ name: 'first' }], nextCursor: '' },
+      cursor === ''
+        ? { prompts: [{ name: 'second' }] }
+        : { prompts: [{ name: 'first' }], nextCursor: '' },
     'prompts/get': ({ name }) => ({ description: name, messages: [] }),
     'completion/complete': ({ ref }) => ({ completion: { values: [ref.name] } }),
-    'resources/list': () => ({ resources: ['note://open/a', 'note://closed/b'].map((uri) => ({ uri, name: 'note' })) }),
+    'resources/list': () => ({
+      resources: ['note://open/a', 'note://closed/b'].map((uri) => ({ uri, name: 'note' })),
+    }),
     'resources/read': ({ uri }) => ({ contents: [{ uri, text: 'note' }], cacheScope: 'public' }),
     'resources/subscribe': () => ({}),
     'tasks/get': ({ taskId }) => ({ taskId, status: taskId === 'task-1' ? 'working' : 'failed' }),
@@ -118,8 +135,12 @@ export async function serveUpstream(era, port) {
     if (early) return sendJson(response, early) ?? true;
     const id = randomUUID();
     if (opening) sessions.add(id);
-    response.writeHead(200, { 'content-type': 'text/event-stream', ...(opening && { 'mcp-session-id': id }) });
-    const send = (message) => response.write(`data: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`);
+    response.writeHead(200, {
+      'content-type': 'text/event-stream',
+      ...(opening && { 'mcp-session-id': id }),
+    });
+    const send = (message) =>
+      response.write(`data: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`);
     send(await respondTo(respond, body, { request, send }));
     return response.end();
   }

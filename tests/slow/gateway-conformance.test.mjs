@@ -7,15 +7,27 @@ import http from 'node:http';
 import path from 'node:path';
 import { test } from 'node:test';
 import { MODERN, startGateway, TOKENS } from '../support/gateway.mjs';
-import { freePort, npmInstall, readJson, root, run, start, tempFolder, waitForPort } from '../support/index.mjs';
+import {
+  freePort,
+  npmInstall,
+  readJson,
+  root,
+  run,
+  start,
+  tempFolder,
+  waitForPort,
+} from '../support/index.mjs';
 import { CALLS, everything, realUpstreams } from '../support/official.mjs';
 
 const LEGACY = '2025-11-25';
-const node = process.env.ASSAY_NODE22 ?? (Number.parseInt(process.versions.node, 10) >= 22 && process.execPath);
+const node =
+  process.env.ASSAY_NODE22 ??
+  (Number.parseInt(process.versions.node, 10) >= 22 && process.execPath);
 const skip = !node && 'needs Node 22; set ASSAY_NODE22';
 const fixture = process.env.ASSAY_CONFORMANCE_SERVER;
 const loopbackOnly = ['--import', path.join(root, 'tests/support/loopback-only.mjs')];
-const tool = (spec, name) => path.join(npmInstall(`@modelcontextprotocol/${spec}`), 'node_modules/.bin', name);
+const tool = (spec, name) =>
+  path.join(npmInstall(`@modelcontextprotocol/${spec}`), 'node_modules/.bin', name);
 
 /** Scenarios that pass directly but not through the gateway. docs/gateway.md gives the reasons. */
 const EXCEPTIONS = { everything: [], fixture: [] };
@@ -27,11 +39,25 @@ test('Inspector lists and calls in both eras', { skip }, async (t) => {
     const { name, args, expected } = CALLS[upstream.name];
     const [[key, value]] = Object.entries(args);
     for (const era of ['legacy', 'modern']) {
-      const common = ['--cli', gateway.url, '--protocol-era', era, '--header', `Authorization: Bearer ${TOKENS.alice}`];
+      const common = [
+        '--cli',
+        gateway.url,
+        '--protocol-era',
+        era,
+        '--header',
+        `Authorization: Bearer ${TOKENS.alice}`,
+      ];
       const inspect = async (...rest) =>
-        (await run(node, [inspector, ...common, '--method', ...rest], { env: { HOME: tempFolder() } })).output;
+        (
+          await run(node, [inspector, ...common, '--method', ...rest], {
+            env: { HOME: tempFolder() },
+          })
+        ).output;
       assert.match(await inspect('tools/list'), new RegExp(`"name": "${name}"`));
-      assert.match(await inspect('tools/call', '--tool-name', name, '--tool-arg', `${key}=${value}`), expected);
+      assert.match(
+        await inspect('tools/call', '--tool-name', name, '--tool-arg', `${key}=${value}`),
+        expected,
+      );
     }
   }
 });
@@ -54,12 +80,27 @@ async function addToken(t, port, url) {
 /** Maps each scenario to its failed checks. */
 async function conform(port, revision) {
   const folder = tempFolder();
-  const options = ['--url', `http://127.0.0.1:${port}/mcp`, '--suite', 'all', '--spec-version', revision];
-  await run(node, [tool('conformance@0.2.0-alpha.12', 'conformance'), 'server', ...options, '-o', folder]);
-  const outcomes = fs.readdirSync(folder).map((name) => [
-    name.replace(/^server-|-\d{4}-\d\d-\d\dT.*/g, ''),
-    readJson(path.join(folder, name, 'checks.json')).filter(({ status }) => status === 'FAILURE'),
+  const options = [
+    '--url',
+    `http://127.0.0.1:${port}/mcp`,
+    '--suite',
+    'all',
+    '--spec-version',
+    revision,
+  ];
+  await run(node, [
+    tool('conformance@0.2.0-alpha.12', 'conformance'),
+    'server',
+    ...options,
+    '-o',
+    folder,
   ]);
+  const outcomes = fs
+    .readdirSync(folder)
+    .map((name) => [
+      name.replace(/^server-|-\d{4}-\d\d-\d\dT.*/g, ''),
+      readJson(path.join(folder, name, 'checks.json')).filter(({ status }) => status === 'FAILURE'),
+    ]);
   return new Map(outcomes);
 }
 
@@ -74,19 +115,30 @@ async function compare(t, label, revision, args, cwd) {
   });
   await addToken(t, through, gateway.url);
   const [before, after] = [await conform(direct, revision), await conform(through, revision)];
-  const passed = (outcomes) => [...outcomes.keys()].filter((name) => outcomes.get(name).length === 0);
+  const passed = (outcomes) =>
+    [...outcomes.keys()].filter((name) => outcomes.get(name).length === 0);
   const lost = passed(before).filter((name) => !passed(after).includes(name));
-  t.diagnostic(`of ${before.size}: ${passed(before).length} pass directly, ${passed(after).length} through the gateway`);
-  for (const name of lost) t.diagnostic(`${name}: ${after.get(name)?.map((check) => check.errorMessage).join('; ')}`);
+  t.diagnostic(
+    `of ${before.size}: ${passed(before).length} pass directly, ${passed(after).length} through the gateway`,
+  );
+  for (const name of lost)
+    t.diagnostic(
+      `${name}: ${after
+        .get(name)
+        ?.map((check) => check.errorMessage)
+        .join('; ')}`,
+    );
   assert.ok(passed(before).length > 0);
   assert.deepEqual(lost, EXCEPTIONS[label]);
 }
 
 test('conformance before server-everything', { skip }, (t) =>
-  compare(t, 'everything', LEGACY, [everything(), 'streamableHttp']));
+  compare(t, 'everything', LEGACY, [everything(), 'streamableHttp']),
+);
 
 for (const revision of [LEGACY, MODERN]) {
   const options = { skip: skip || (!fixture && 'set ASSAY_CONFORMANCE_SERVER') };
   test(`conformance to ${revision} before the suite's own server`, options, (t) =>
-    compare(t, 'fixture', revision, ['--import', 'tsx', 'everything-server.ts'], fixture));
+    compare(t, 'fixture', revision, ['--import', 'tsx', 'everything-server.ts'], fixture),
+  );
 }

@@ -114,7 +114,10 @@ export async function connect(url, token, { version = MODERN, capabilities = {} 
   };
   function request(method, params = {}, { id = ++lastId, ...options } = {}) {
     if (version !== MODERN) return post({ jsonrpc: '2.0', id, method, params }, options);
-    const stamp = { [`${META}protocolVersion`]: MODERN, [`${META}clientCapabilities`]: capabilities };
+    const stamp = {
+      [`${META}protocolVersion`]: MODERN,
+      [`${META}clientCapabilities`]: capabilities,
+    };
     const mirrors = { 'mcp-method': method, 'mcp-name': params.name ?? params.uri };
     return post(
       { jsonrpc: '2.0', id, method, params: { ...params, _meta: { ...stamp, ...params._meta } } },

@@ -9,7 +9,8 @@ export const officialPackages = () =>
     '@modelcontextprotocol/server-everything@2026.8.31',
   );
 
-export const everything = () => path.join(officialPackages(), 'node_modules/.bin/mcp-server-everything');
+export const everything = () =>
+  path.join(officialPackages(), 'node_modules/.bin/mcp-server-everything');
 
 export const realUpstreams = () => [
   { name: 'everything', command: [process.execPath, everything(), 'stdio'], tools: ['*'] },

@@ -91,7 +91,7 @@ static void ask_webhook(struct approval *approval)
         json_pack("{si ss ss ss so ss sI}", "schema", 1, "id", approval->id, "user",
                   request->principal->account->user, "tool", request->name, "arguments",
                   arguments ? json_incref(arguments) : json_object(), "digest", request->binding,
-                  "expires", (json_int_t)(time(NULL) + (config->timeout_ms + 999) / 1000));
+                  "expires", (json_int_t)time(NULL) + (config->timeout_ms + 999) / 1000);
     struct buf body = BUF_UNBOUNDED;
 
     wire_write(&body, question, WIRE_ASCII);

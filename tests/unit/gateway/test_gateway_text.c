@@ -27,11 +27,24 @@ static json_t *parsed(const char *text, enum wire_mode mode)
 
 static void test_values_keep_their_spelling(void **state)
 {
-    static const char *const values[] = {
-        "0.1,", "1.0,", "-0,", "1E+2,", "1e-400,", "7,", "\"a:\",", "\"\\ud83d\",", "\"\\udc00\\ud83d\",",
-        "\"\\\\ud83d\",", "{\"k\":0.30},", "[2.50],", "null,", "9223372036854775807,",
-        "9223372036854775808,", "-9223372036854775808,", "-9223372036854775809,",
-        "123456789012345678901234567890,"};
+    static const char *const values[] = {"0.1,",
+                                         "1.0,",
+                                         "-0,",
+                                         "1E+2,",
+                                         "1e-400,",
+                                         "7,",
+                                         "\"a:\",",
+                                         "\"\\ud83d\",",
+                                         "\"\\udc00\\ud83d\",",
+                                         "\"\\\\ud83d\",",
+                                         "{\"k\":0.30},",
+                                         "[2.50],",
+                                         "null,",
+                                         "9223372036854775807,",
+                                         "9223372036854775808,",
+                                         "-9223372036854775808,",
+                                         "-9223372036854775809,",
+                                         "123456789012345678901234567890,"};
     struct rng rng = test_rng();
 
     for (int round = 0; round < 500; round++) {
@@ -60,7 +73,8 @@ static void test_only_upstreams_get_leniency(void **state)
     static const char *const cases[][2] = {{"{\"a\":1,\"a\":2}", "{\"a\":2}"},
                                            {"{\"\\u0000\":1}", "{\"\uFFFD\":1}"},
                                            {"{\"\\ud800\" :1.0}", "{\"\uFFFD\":1.0}"}};
-    static const char *const broken[] = {"", "012345678901234567890123", "1e999", "\"\\ud8", "-", "\"\xff\""};
+    static const char *const broken[] = {
+        "", "012345678901234567890123", "1e999", "\"\\ud8", "-", "\"\xff\""};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_null(parsed(cases[i][0], WIRE_STRICT));
@@ -110,10 +124,13 @@ static void test_shapes_of_secrets(void **state)
         {"-----BEGIN EC PRIVATE", " KEY-----\nAAAA\n-----END EC PRIVATE KEY-----!", "[redacted]!"},
         {"a -----BEGIN PRIVATE", " KEY-----\ncut off", "a [redacted]"},
     };
-    static const char *const harmless[] = {
-        "a short task-based-description-of-the-work", "the bearer responsibilities are listed",
-        "https://example.com:8443/a@b", "API_KEY=$API_KEY", "TOKEN=read_token_file(path)",
-        "-----BEGIN CERTIFICATE-----", "👩‍💻 naïve\r\n"};
+    static const char *const harmless[] = {"a short task-based-description-of-the-work",
+                                           "the bearer responsibilities are listed",
+                                           "https://example.com:8443/a@b",
+                                           "API_KEY=$API_KEY",
+                                           "TOKEN=read_token_file(path)",
+                                           "-----BEGIN CERTIFICATE-----",
+                                           "👩‍💻 naïve\r\n"};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *text = xasprintf("%s%s", cases[i][0], cases[i][1]);
@@ -127,7 +144,8 @@ static void test_shapes_of_secrets(void **state)
 
 static void test_no_secret_or_control_survives(void **state)
 {
-    static const char *const pieces[] = {"s3cr3t", "-value", SECRET, "\x1b", "[0m", "\x07", "\xe2\x80\xae", "é"};
+    static const char *const pieces[] = {"s3cr3t", "-value", SECRET,         "\x1b",
+                                         "[0m",    "\x07",   "\xe2\x80\xae", "é"};
     struct rng rng = test_rng();
 
     for (int round = 0; round < 2000; round++) {
