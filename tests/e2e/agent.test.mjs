@@ -8,7 +8,7 @@ const jail = '--ro-bind / / --tmpfs /tmp --unshare-user --unshare-pid --as-pid-1
 const agent = start('bwrap', [
   ...jail.split(' '),
   ...['--ro-bind', bin('assay-agent'), '/tmp/agent', '--proc', '/proc'],
-  ...['/tmp/agent', '--http', String(port)],
+  ...[process.env.ASSAY_EMULATOR ?? [], '/tmp/agent', '--http', String(port)].flat(),
 ]);
 await waitForPort(port);
 after(() => agent.stop('SIGKILL'));
