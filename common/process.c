@@ -68,12 +68,16 @@ static bool place_descriptors(int *fds, int count)
     return true;
 }
 
-/* Runs after fork in a process that may have threads, so it allocates nothing. */
-static _Noreturn void become(const char *path, const struct process_spec *spec, int *fds,
-                             pid_t parent, int report_fd)
+/* Runs after vfork, in the memory of a parent that may have threads, so it changes only its own
+ * variables. A fork would copy the page tables, which costs a seventh of a sandbox's start. */
+static _Noreturn void become(const char *path, const struct process_spec *spec,
+                             const int parents_fds[MAX_FDS], pid_t parent, int report_fd)
 {
+    int fds[MAX_FDS];
     sigset_t none;
 
+    for (size_t i = 0; i < MAX_FDS; i++)
+        fds[i] = parents_fds[i];
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGPIPE, SIG_DFL);
@@ -87,6 +91,17 @@ static _Noreturn void become(const char *path, const struct process_spec *spec, 
 
     fd_write_all(report_fd, &cause, sizeof(cause));
     _exit(127);
+}
+
+static pid_t spawn(const char *path, const struct process_spec *spec, const int fds[MAX_FDS],
+                   int report_fd)
+{
+    pid_t parent = getpid();
+    pid_t pid = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+
+    if (pid == 0)
+        become(path, spec, fds, parent, report_fd); // NOLINT(clang-analyzer-unix.Vfork)
+    return pid;
 }
 
 static bool open_stream(enum process_stream kind, bool child_reads, int *ours, int *childs)
@@ -111,7 +126,6 @@ bool process_start(struct process *process, const struct process_spec *spec, str
     char *path = strchr(name, '/') ? xstrdup(name) : process_find(name);
     int fds[MAX_FDS] = {-1, -1, -1};
     int report[2] = {-1, -1};
-    pid_t parent = getpid();
     int cause = 0;
 
     *process = PROCESS_INIT;
@@ -125,12 +139,10 @@ bool process_start(struct process *process, const struct process_spec *spec, str
     if (!open_stream(spec->input, true, &process->input, &fds[0]) ||
         !open_stream(spec->output, false, &process->output, &fds[1]) ||
         !open_stream(spec->errors, false, &process->errors, &fds[2]) ||
-        pipe2(report, O_CLOEXEC) != 0 || (process->pid = fork()) < 0) {
+        pipe2(report, O_CLOEXEC) != 0 || (process->pid = spawn(path, spec, fds, report[1])) < 0) {
         cause = errno;
         goto out;
     }
-    if (process->pid == 0)
-        become(path, spec, fds, parent, report[1]);
 
     process->pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
     fd_close(&report[1]);

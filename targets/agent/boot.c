@@ -1,5 +1,7 @@
 #include "targets/agent/boot.h"
 
+#include "targets/agent/protocol.h"
+
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +26,7 @@ enum {
     PORT_TRIES = 30000
 };
 
+static const char *const devices[] = {AGENT_DEVICES};
 static bool is_machine;
 
 static void mount_new(const char *type, const char *source, const char *path, const char *options)
@@ -73,9 +76,6 @@ void boot_devices(void)
 /* The command gets the harmless devices and none of the machine's. */
 static void enter_share(const char *tag)
 {
-    static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random",
-                                          "/dev/urandom"};
-
     mount_new("9p", tag, NEW_ROOT, SHARE_OPTIONS);
     if (chdir(NEW_ROOT) != 0)
         err(EXIT_FAILURE, "enter the share");
@@ -127,6 +127,16 @@ int boot_open_port(const char *path)
         return port.fd;
     }
     err(EXIT_FAILURE, "open %s", path);
+}
+
+void boot_seal_devices(void)
+{
+    /* The kernel's struct mount_attr, which older C libraries lack, with MOUNT_ATTR_RDONLY set. */
+    const uint64_t read_only[4] = {1};
+
+    for (size_t i = 0; i < sizeof devices / sizeof devices[0]; i++)
+        if (syscall(SYS_mount_setattr, AT_FDCWD, devices[i], 0, read_only, sizeof read_only) != 0)
+            err(EXIT_FAILURE, "seal %s", devices[i]);
 }
 
 bool boot_is_machine(void)

@@ -23,13 +23,14 @@ static const char usage[] =
     "\n"
     "  --init          be a virtual machine's init: mount /dev, /proc and /sys, load /modules\n"
     "  --root TAG      take the 9p share with this tag as the root\n"
+    "  --seal-devices  remount the devices in /dev read-only\n"
     "  --serial PATH   serve a serial port; PATH may be a glob\n"
     "  --vsock PORT    serve the first connection to a vsock port\n"
     "  --http PORT     serve POST /run, with no authentication of its own\n"
     "  --bind ADDRESS  where --http listens (default 127.0.0.1)\n";
 
 struct settings {
-    bool init;
+    bool init, seal_devices;
     const char *root_tag, *serial, *address;
     unsigned vsock_port, http_port;
 };
@@ -47,10 +48,15 @@ static unsigned parse_port(const char *text)
 static struct settings parse_arguments(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"init", no_argument, NULL, 'i'},         {"root", required_argument, NULL, 'r'},
-        {"serial", required_argument, NULL, 's'}, {"vsock", required_argument, NULL, 'v'},
-        {"http", required_argument, NULL, 'p'},   {"bind", required_argument, NULL, 'b'},
-        {"help", no_argument, NULL, 'h'},         {0},
+        {"init", no_argument, NULL, 'i'},
+        {"root", required_argument, NULL, 'r'},
+        {"serial", required_argument, NULL, 's'},
+        {"vsock", required_argument, NULL, 'v'},
+        {"http", required_argument, NULL, 'p'},
+        {"bind", required_argument, NULL, 'b'},
+        {"seal-devices", no_argument, NULL, 'd'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     struct settings settings = {.address = "127.0.0.1"};
     int option;
@@ -59,6 +65,9 @@ static struct settings parse_arguments(int argc, char **argv)
         switch (option) {
         case 'i':
             settings.init = true;
+            break;
+        case 'd':
+            settings.seal_devices = true;
             break;
         case 'r':
             settings.root_tag = optarg;
@@ -90,6 +99,8 @@ int main(int argc, char **argv)
     /* Commands may share the agent's user. This keeps them out of its memory and descriptors. */
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
     signal(SIGPIPE, SIG_IGN);
+    if (settings.seal_devices)
+        boot_seal_devices();
     if (settings.init)
         boot_devices();
     int stream = settings.serial ? boot_open_port(settings.serial) : STDIN_FILENO;

@@ -20,6 +20,9 @@
 /* Where the agent writes `hosts`, `passwd` and `ca.pem`. An image links /etc/hosts there. */
 #define AGENT_FILES "/tmp/.assay"
 
+/* The devices that a command gets. */
+#define AGENT_DEVICES "/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"
+
 enum {
     FRAME_HEADER_SIZE = 6,
     FRAME_MAX_PAYLOAD = 1 << 20,

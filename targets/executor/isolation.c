@@ -37,8 +37,8 @@ static void show(struct strlist *arguments, const char *root, const char *path)
 
 void isolation_system(struct strlist *arguments, const char *root)
 {
-    static const char *const shown[] = {
-        "/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ssl/certs"};
+    static const char *const shown[] = {"/usr", "/bin",   "/sbin",
+                                        "/lib", "/lib64", "/etc/alternatives"};
     static const char *const written_by_agent[] = {"hosts", "passwd"};
 
     for (size_t i = 0; i < COUNT_OF(shown); i++)

@@ -18,7 +18,7 @@ enum {
     FIRST_FILE_FD = 4
 };
 
-static const char *const devices[] = {"null", "zero", "full", "random", "urandom"};
+static const char *const devices[] = {AGENT_DEVICES};
 
 static void add_at(struct strlist *arguments, const char *option, const char *source,
                    const char *root, const char *path)
@@ -39,12 +39,8 @@ static void add_devices(struct strlist *arguments, const char *root)
         {"/tmp", "/dev/shm"},
     };
 
-    for (size_t i = 0; i < COUNT_OF(devices); i++) {
-        char *path = xasprintf("/dev/%s", devices[i]);
-
-        add_at(arguments, "--dev-bind", path, root, path);
-        free(path);
-    }
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        add_at(arguments, "--dev-bind", devices[i], root, devices[i]);
     for (size_t i = 0; i < COUNT_OF(links); i++)
         add_at(arguments, "--symlink", links[i][0], root, links[i][1]);
 }

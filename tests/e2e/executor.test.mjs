@@ -136,6 +136,15 @@ test('a real attempt to get out ends the sandbox and raises an alert', () =>
     assert.deepEqual([vsock.text, vsock.anomalies], ['-1', ['hypervisor-probe:vsock']]);
   }));
 
+test('a command cannot change the kernel or its devices, even if root started the server', () =>
+  withServer({}, async (server) => {
+    const result = await server.sh(`
+      for path in /proc/sys/kernel/core_pattern /proc/sysrq-trigger; do test -w $path && echo $path; done
+      grep ' /dev/null ' /proc/self/mounts | cut -d ' ' -f 4 | cut -c 1-2 > /dev/stdout
+      echo discarded > /dev/null`);
+    assert.match(result.text, process.getuid() === 0 ? /^ro\n$/ : /^r[ow]\n$/);
+  }));
+
 test('a cancelled call ends its sandbox and gets no reply', () =>
   withServer({ capacity: 1 }, async (server) => {
     const { marker, command } = stubbornCommand();
