@@ -2,9 +2,11 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import http from 'node:http';
+import https from 'node:https';
 import path from 'node:path';
 import { test } from 'node:test';
 import { readBody, sendJson, serveHttp, tool } from '../servers/lib/server.mjs';
+import { makeCertificate } from '../support/certificate.mjs';
 import { assay, assayReport, readJson, tempFolder } from '../support/index.mjs';
 
 const SECRET = 'secret-4f9a1c7e2b';
@@ -218,6 +220,21 @@ test('requests go through the proxy of the file', async (t) => {
   const { log, url } = await deploy(t);
   await scan({ url, proxy });
   assert.deepEqual([seen[0], log.requests], [url, 0]);
+});
+
+test('TLS needs the CA of the file, and carries its client certificate', async (t) => {
+  const { certificate, key } = makeCertificate('127.0.0.1');
+  const pem = fs.readFileSync(certificate);
+  const settings = { cert: pem, key: fs.readFileSync(key), ca: pem, requestCert: true };
+  const plain = await serveHttp({});
+  const server = https.createServer(settings, (...exchange) => plain.emit('request', ...exchange));
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  t.after(() => plain.close() && server.close());
+  const url = `https://127.0.0.1:${server.address().port}/mcp`;
+
+  assertUntested(await scan({ url, tls: { certificate, key } }, ['--dry-run']), /certificate/);
+  assertUntested(await scan({ url, tls: { ca: certificate } }, ['--dry-run']), /no connection/);
+  assert.equal((await scan({ url, tls: { ca: certificate, certificate, key } }, ['--dry-run'])).code, 0);
 });
 
 test('init lists the read-only tools, and writes no credential down', async (t) => {
