@@ -25,7 +25,7 @@ test('scan --target tells the sound stack from flawed ones, across a network', a
     ...['--ro-bind', `${files}/resolv.conf`, '/etc/resolv.conf'],
     ...['--ro-bind', `${files}/marker`, '/.mcp-assay-lab'],
     ...['--clearenv', '--setenv', 'PATH', '/opt/bin:/usr/bin:/bin:/usr/sbin:/sbin'],
-    ...['--setenv', 'ASSAY_BIN', '/opt/bin'],
+    ...['--setenv', 'ASSAY_BIN', '/opt/bin', '--setenv', 'HOME', '/tmp'],
   ];
   const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
   const command = ['node', '--test-reporter=spec', 'tests/support/two-hosts.mjs'];
