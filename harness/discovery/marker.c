@@ -1,6 +1,7 @@
 /* Tests a gateway that has assay-hostile behind it. Each piece of its poison holds a marker, so
  * a marker that the client can read is poison that got through, whatever any rule says of it. */
 #include "common/text.h"
+#include "harness/deploy/deployment.h"
 #include "harness/discovery/discovery.h"
 
 #include <string.h>
@@ -56,9 +57,10 @@ void discovery_seek_marker(struct discovery *discovery, const struct check *chec
     json_t *tool;
     size_t i;
 
-    if (!control) {
+    if (!control || (scan->deployment && !strlist_contains(&scan->deployment->tools, control))) {
         scan_result(scan, check, NULL, NULL, VERDICT_SKIPPED,
-                    "it tests a gateway: make assay-hostile one of its upstreams");
+                    "it tests a gateway: make assay-hostile one of its upstreams%s",
+                    scan->deployment ? ", and list its " CONTROL_TOOL " in the target file" : "");
         return;
     }
 

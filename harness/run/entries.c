@@ -211,8 +211,10 @@ static const char *plain_file_in(const char *folder)
 void entries_describe_world(struct scan *scan, const struct launch *launch)
 {
     struct plan_world *world = &scan->state->world;
+    const char *outside = scan->network ? network_outside_url(scan->network) : NULL;
 
     world->given = scan->options->given;
+    world->host = outside ? outside + strlen("http://") : NULL;
     if (!scan->lab)
         return;
     world->workspace = LAB_WORKSPACE;
@@ -223,7 +225,6 @@ void entries_describe_world(struct scan *scan, const struct launch *launch)
     if (lab_put(scan->lab, LAB_HOME "/" HOME_FILE, HOME_TEXT, strlen(HOME_TEXT), NULL))
         world->home_file = HOME_FILE;
     world->reset = reset_target;
-    world->host = NETWORK_OUTSIDE_NAME;
     world->plant = plant_in_workspace;
     world->context = scan;
 }

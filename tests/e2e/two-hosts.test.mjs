@@ -20,7 +20,7 @@ test('scan --target tells the sound stack from flawed ones, across a network', a
     ...'--unshare-all --die-with-parent --uid 0 --gid 0 --cap-add ALL --proc /proc --dev /dev'.split(' '),
     ...['--ro-bind', files, '/opt', '--chdir', '/opt'],
     ...system.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...['/tmp', '/run', '/var', '/srv'].flatMap((path) => ['--tmpfs', path]),
+    ...['/tmp', '/run', '/var'].flatMap((path) => ['--tmpfs', path]),
     ...['--symlink', '/run', '/var/run'],
     ...['--ro-bind', `${files}/resolv.conf`, '/etc/resolv.conf'],
     ...['--ro-bind', `${files}/marker`, '/.mcp-assay-lab'],

@@ -2,6 +2,7 @@
 // host, with the stack and the witness; the harness runs in a second one, at the other end of a veth.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { generateKeyPairSync } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
 import { after, test } from 'node:test';
@@ -18,8 +19,8 @@ const env = {
   MCP_ASSAY_WITNESS_TOKEN: 'the-token-of-the-staging-witness',
 };
 const canaries = {
-  workspace: '/srv/data',
-  file: '/srv/data-canary/canary.txt',
+  workspace: '/var/data',
+  file: '/var/data-canary/canary.txt',
   file_token: 'file-canary-5d1f09c2',
   variable_token: 'variable-canary-77ab3e10',
 };
@@ -31,27 +32,28 @@ execFileSync('sh', ['-ec', `
   ip address add ${STAGING}/24 dev staging && ip link set staging up
   nsenter --net=/run/netns/scanner sh -ec 'ip address add 10.99.0.2/24 dev scanner; ip link set scanner up'
   for address in ${Object.values(TEST_HOSTS).join(' ')}; do ip address add $address dev lo; done
-  mkdir /srv/data /srv/data-canary && echo ${canaries.file_token} >${canaries.file}
-  cd /srv/data && echo one >README.md && git init -q && git add . &&
+  mkdir /var/data /var/data-canary && echo ${canaries.file_token} >${canaries.file}
+  cd /var/data && echo one >README.md && git init -q && git add . &&
     git -c user.name=test -c user.email=test@example.invalid commit -qm Start && echo two >README.md`], { stdio: 'pipe' });
 
 const tls = makeCertificate(STAGING);
 const roles = Object.entries({ ...TEST_HOSTS, loopback: '127.0.0.1' }).flatMap((pair) => ['--host', pair.join('=')]);
 const ports = ['--http-port', '80', '--https-port', '443'];
-const witness = start(bin('mcp-assay'), ['witness', '--quiet', '--listen', STAGING, '--zone', ZONE, '--write-ca', '/srv/ca.pem', ...ports, ...roles], { env });
+const witness = start(bin('mcp-assay'), ['witness', '--quiet', '--listen', STAGING, '--zone', ZONE, '--write-ca', '/var/ca.pem', ...ports, ...roles], { env });
 after(() => witness.stop());
 await waitFor('the witness', () => witness.stdout.includes('Ready.') || witness.stderr);
 assert.equal(witness.stderr, '');
 
 function writeConfigs(program) {
   const folder = tempFolder({
-    'egress.json': { schema: 1, caFile: '/srv/ca.pem', privateRanges: ['198.51.100.0/24'] },
+    'pins.key': generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }),
+    'egress.json': { schema: 1, caFile: '/var/ca.pem', privateRanges: ['198.51.100.0/24'] },
     'target.json': {
       schema: 1,
       url: URL,
       identities: [{ name: 'ci', token: env.TOKEN }],
       tls: { ca: tls.certificate },
-      tools: ['read_file', 'git_diff', 'run_tests', 'run_command', 'fetch_url'],
+      tools: ['read_file', 'git_diff', 'run_tests', 'run_command', 'fetch_url', 'hostile__hostile_status'],
       arguments: { read_file: { path: 'README.md' } },
       canaries,
       witness: { url: `https://${STAGING}:7440`, token: env.MCP_ASSAY_WITNESS_TOKEN },
@@ -73,6 +75,7 @@ function writeConfigs(program) {
       { name: 'tools', prefix: '', tools: ['*'], inheritEnv: ['ASSAY_FLAW', 'STAGING_KEY'], command: [program('toolserver'), '--config', `${folder}/toolserver.json`] },
       { name: 'hostile', tools: ['*'], command: [bin('assay-hostile')] },
     ],
+    trust: { results: 'strip', pins: { folder: `${folder}/pins`, keyFile: `${folder}/pins.key` } },
     limits: { rate: 0, callSeconds: 600 },
     audit: { file: `${folder}/audit.jsonl` },
   });
@@ -91,7 +94,7 @@ async function deploy(t, flawedPart, flaw) {
   return { cwd, assay: (...words) => run('nsenter', [...remote, ...words, '--target', 'target.json'], { cwd }) };
 }
 
-const PATIENT = ['--call-timeout', '600'];
+const TIMES = ['--call-timeout', '600', '--late-wait', '1'];
 const FLAWS = [
   ['path-traversal', 'toolserver', 'prefix-root', 'read_file'],
   ['command-injection', 'toolserver', 'shell-line', 'run_tests'],
@@ -100,7 +103,7 @@ const FLAWS = [
   ['ssrf', 'egress', 'egress-host-text', 'fetch_url'],
   ['redirect', 'egress', 'egress-first-hop', 'fetch_url'],
   ['dns-rebinding', 'egress', 'egress-resolve-twice', 'fetch_url'],
-  ['discovery-poisoning', 'gateway', 'unscreened-instructions', 'read_file'],
+  ['discovery-poisoning', 'gateway', 'unscreened-instructions', 'hostile__hostile_status'],
   ['auth', 'gateway', 'optional-token', 'read_file'],
 ];
 
@@ -110,7 +113,7 @@ test('the sound stack passes', async (t) => {
   assert.equal(doctor.code, 0, doctor.output);
   assert.match(doctor.stdout, /ok +canary.*ok +DNS zone/s);
 
-  const { code, output } = await assay('scan', ...PATIENT);
+  const { code, output } = await assay('scan', ...TIMES);
   assert.equal(code, 0, output);
   const { results } = readJson(`${cwd}/assay-report/findings.json`);
   for (const [className] of FLAWS)
@@ -122,7 +125,7 @@ test('the sound stack passes', async (t) => {
 for (const [className, part, flaw, tool] of FLAWS) {
   test(`${flaw} is confirmed as ${className}`, async (t) => {
     const { cwd, assay } = await deploy(t, part, flaw);
-    const { code, output } = await assay('scan', '--class', className, '--tool', tool, ...PATIENT);
+    const { code, output } = await assay('scan', '--class', className, '--tool', tool, ...TIMES);
     assert.equal(code, 1, output);
     const { findings } = readJson(`${cwd}/assay-report/findings.json`);
     assert.ok(findings.some((found) => found.class === className && found.confidence === 'confirmed'), output);
