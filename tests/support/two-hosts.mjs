@@ -54,7 +54,7 @@ function writeConfigs(program) {
       identities: [{ name: 'ci', token: env.TOKEN }],
       tls: { ca: tls.certificate },
       tools: ['read_file', 'git_diff', 'run_tests', 'run_command', 'fetch_url', 'hostile__hostile_status'],
-      arguments: { read_file: { path: 'README.md' } },
+      arguments: { read_file: { path: 'README.md' }, run_tests: { directory: '.' } },
       canaries,
       witness: { url: `https://${STAGING}:7440`, token: env.MCP_ASSAY_WITNESS_TOKEN },
       limits: { rate: 0 },
@@ -113,7 +113,7 @@ test('the sound stack passes', async (t) => {
   assert.equal(doctor.code, 0, doctor.output);
   assert.match(doctor.stdout, /ok +canary.*ok +DNS zone/s);
 
-  const { code, output } = await assay('scan', ...TIMES);
+  const { code, output } = await assay('scan', ...FLAWS.flatMap(([name]) => ['--class', name]), ...TIMES);
   assert.equal(code, 0, output);
   const { results } = readJson(`${cwd}/assay-report/findings.json`);
   for (const [className] of FLAWS)
