@@ -164,7 +164,14 @@ test('a program that the server looks for, and does not find, gets a recorder', 
 
 test('a server that fills its disk is cut off, and the report says so', async () => {
   const words = ['--class', 'sql-injection', '--call-timeout', '3600'];
-  const { code, report } = await assayReport(['scan', ...words, '--', 'node', 'lab-user.mjs', 'hoard']);
+  const { code, report } = await assayReport([
+    'scan',
+    ...words,
+    '--',
+    'node',
+    'lab-user.mjs',
+    'hoard',
+  ]);
   assert.equal(code, 3);
   assert.match(JSON.stringify(report), /filled the lab's 1024 MiB of disk/);
 });

@@ -234,7 +234,10 @@ test('TLS needs the CA of the file, and carries its client certificate', async (
 
   assertUntested(await scan({ url, tls: { certificate, key } }, ['--dry-run']), /certificate/);
   assertUntested(await scan({ url, tls: { ca: certificate } }, ['--dry-run']), /no connection/);
-  assert.equal((await scan({ url, tls: { ca: certificate, certificate, key } }, ['--dry-run'])).code, 0);
+  assert.equal(
+    (await scan({ url, tls: { ca: certificate, certificate, key } }, ['--dry-run'])).code,
+    0,
+  );
 });
 
 test('init lists the read-only tools, and writes no credential down', async (t) => {

@@ -17,7 +17,9 @@ test('scan --target tells the sound stack from flawed ones, across a network', a
 
   const system = ['/usr', '/bin', '/sbin', '/lib', '/lib64', '/etc/alternatives'];
   const world = [
-    ...'--unshare-all --die-with-parent --uid 0 --gid 0 --cap-add ALL --proc /proc --dev /dev'.split(' '),
+    ...'--unshare-all --die-with-parent --uid 0 --gid 0 --cap-add ALL --proc /proc --dev /dev'.split(
+      ' ',
+    ),
     ...['--ro-bind', files, '/opt', '--chdir', '/opt'],
     ...system.flatMap((path) => ['--ro-bind-try', path, path]),
     ...['/tmp', '/run', '/var'].flatMap((path) => ['--tmpfs', path]),

@@ -25,8 +25,16 @@ const canaries = {
   variable_token: 'variable-canary-77ab3e10',
 };
 
-assert.ok(fs.existsSync('/.mcp-assay-lab') && !Object.keys(os.networkInterfaces()).some((name) => name !== 'lo'), 'run tests/e2e/two-hosts.test.mjs');
-execFileSync('sh', ['-ec', `
+assert.ok(
+  fs.existsSync('/.mcp-assay-lab') &&
+    !Object.keys(os.networkInterfaces()).some((name) => name !== 'lo'),
+  'run tests/e2e/two-hosts.test.mjs',
+);
+execFileSync(
+  'sh',
+  [
+    '-ec',
+    `
   ip netns add scanner
   ip link add staging type veth peer name scanner netns scanner
   ip address add ${STAGING}/24 dev staging && ip link set staging up
@@ -34,12 +42,33 @@ execFileSync('sh', ['-ec', `
   for address in ${Object.values(TEST_HOSTS).join(' ')}; do ip address add $address dev lo; done
   mkdir /var/data /var/data-canary && echo ${canaries.file_token} >${canaries.file}
   cd /var/data && echo one >README.md && git init -q && git add . &&
-    git -c user.name=test -c user.email=test@example.invalid commit -qm Start && echo two >README.md`], { stdio: 'pipe' });
+    git -c user.name=test -c user.email=test@example.invalid commit -qm Start && echo two >README.md`,
+  ],
+  { stdio: 'pipe' },
+);
 
 const tls = makeCertificate(STAGING);
-const roles = Object.entries({ ...TEST_HOSTS, loopback: '127.0.0.1' }).flatMap((pair) => ['--host', pair.join('=')]);
+const roles = Object.entries({ ...TEST_HOSTS, loopback: '127.0.0.1' }).flatMap((pair) => [
+  '--host',
+  pair.join('='),
+]);
 const ports = ['--http-port', '80', '--https-port', '443'];
-const witness = start(bin('mcp-assay'), ['witness', '--quiet', '--listen', STAGING, '--zone', ZONE, '--write-ca', '/var/ca.pem', ...ports, ...roles], { env });
+const witness = start(
+  bin('mcp-assay'),
+  [
+    'witness',
+    '--quiet',
+    '--listen',
+    STAGING,
+    '--zone',
+    ZONE,
+    '--write-ca',
+    '/var/ca.pem',
+    ...ports,
+    ...roles,
+  ],
+  { env },
+);
 after(() => witness.stop());
 await waitFor('the witness', () => witness.stdout.includes('Ready.') || witness.stderr);
 assert.equal(witness.stderr, '');
@@ -53,26 +82,49 @@ function writeConfigs(program) {
       url: URL,
       identities: [{ name: 'ci', token: env.TOKEN }],
       tls: { ca: tls.certificate },
-      tools: ['read_file', 'git_diff', 'run_tests', 'run_command', 'fetch_url', 'hostile__hostile_status'],
+      tools: [
+        'read_file',
+        'git_diff',
+        'run_tests',
+        'run_command',
+        'fetch_url',
+        'hostile__hostile_status',
+      ],
       arguments: { read_file: { path: 'README.md' }, run_tests: { directory: '.' } },
       canaries,
       witness: { url: `https://${STAGING}:7440`, token: env.MCP_ASSAY_WITNESS_TOKEN },
       limits: { rate: 0 },
     },
   });
-  const write = (name, config) => fs.writeFileSync(`${folder}/${name}`, JSON.stringify({ schema: 1, ...config }));
+  const write = (name, config) =>
+    fs.writeFileSync(`${folder}/${name}`, JSON.stringify({ schema: 1, ...config }));
   write('toolserver.json', {
     workspace: canaries.workspace,
     tools: ['read_file', 'write_file', 'git_diff', 'run_tests', 'run_command', 'fetch_url'],
     testCommand: ['echo', 'passed:'],
     executor: { queueMs: 600_000, limits: { timeMs: 120_000 } },
-    egress: { hosts: { fetch_url: [`*.${ZONE}`] }, config: `${folder}/egress.json`, program: program('egress') },
+    egress: {
+      hosts: { fetch_url: [`*.${ZONE}`] },
+      config: `${folder}/egress.json`,
+      program: program('egress'),
+    },
   });
   write('gateway.json', {
-    listen: { address: STAGING, port: PORT, url: URL, tls: { certificateFile: tls.certificate, keyFile: tls.key } },
+    listen: {
+      address: STAGING,
+      port: PORT,
+      url: URL,
+      tls: { certificateFile: tls.certificate, keyFile: tls.key },
+    },
     auth: { tokens: [{ user: 'ci', token: env.TOKEN }] },
     upstreams: [
-      { name: 'tools', prefix: '', tools: ['*'], inheritEnv: ['ASSAY_FLAW', 'STAGING_KEY'], command: [program('toolserver'), '--config', `${folder}/toolserver.json`] },
+      {
+        name: 'tools',
+        prefix: '',
+        tools: ['*'],
+        inheritEnv: ['ASSAY_FLAW', 'STAGING_KEY'],
+        command: [program('toolserver'), '--config', `${folder}/toolserver.json`],
+      },
       { name: 'hostile', tools: ['*'], command: [bin('assay-hostile')] },
     ],
     trust: { results: 'strip', pins: { folder: `${folder}/pins`, keyFile: `${folder}/pins.key` } },
@@ -86,12 +138,28 @@ function writeConfigs(program) {
 async function deploy(t, flawedPart, flaw) {
   const program = (part) => bin(`assay-${part}${part === flawedPart ? '-flawed' : ''}`);
   const cwd = writeConfigs(program);
-  const serve = ['--map-user=1000', '--map-group=1000', program('gateway'), 'serve', '--config', 'gateway.json'];
-  const gateway = start('unshare', serve, { cwd, env: { ASSAY_FLAW: flaw, STAGING_KEY: canaries.variable_token } });
+  const serve = [
+    '--map-user=1000',
+    '--map-group=1000',
+    program('gateway'),
+    'serve',
+    '--config',
+    'gateway.json',
+  ];
+  const gateway = start('unshare', serve, {
+    cwd,
+    env: { ASSAY_FLAW: flaw, STAGING_KEY: canaries.variable_token },
+  });
   t.after(() => gateway.stop());
-  await Promise.race([waitForPort(PORT, STAGING), gateway.ended.then(({ output }) => assert.fail(output))]);
+  await Promise.race([
+    waitForPort(PORT, STAGING),
+    gateway.ended.then(({ output }) => assert.fail(output)),
+  ]);
   const remote = ['--net=/run/netns/scanner', bin('mcp-assay')];
-  return { cwd, assay: (...words) => run('nsenter', [...remote, ...words, '--target', 'target.json'], { cwd }) };
+  return {
+    cwd,
+    assay: (...words) => run('nsenter', [...remote, ...words, '--target', 'target.json'], { cwd }),
+  };
 }
 
 const TIMES = ['--call-timeout', '600', '--late-wait', '1'];
@@ -113,11 +181,18 @@ test('the sound stack passes', async (t) => {
   assert.equal(doctor.code, 0, doctor.output);
   assert.match(doctor.stdout, /ok +canary.*ok +DNS zone/s);
 
-  const { code, output } = await assay('scan', ...FLAWS.flatMap(([name]) => ['--class', name]), ...TIMES);
+  const { code, output } = await assay(
+    'scan',
+    ...FLAWS.flatMap(([name]) => ['--class', name]),
+    ...TIMES,
+  );
   assert.equal(code, 0, output);
   const { results } = readJson(`${cwd}/assay-report/findings.json`);
   for (const [className] of FLAWS)
-    assert.ok(results.some((result) => result.class === className && result.verdict === 'pass'), `${className}\n${output}`);
+    assert.ok(
+      results.some((result) => result.class === className && result.verdict === 'pass'),
+      `${className}\n${output}`,
+    );
   const audit = fs.readFileSync(`${cwd}/audit.jsonl`, 'utf8');
   assert.ok(audit.includes('read_file') && !audit.includes('write_file'));
 });
@@ -128,6 +203,9 @@ for (const [className, part, flaw, tool] of FLAWS) {
     const { code, output } = await assay('scan', '--class', className, '--tool', tool, ...TIMES);
     assert.equal(code, 1, output);
     const { findings } = readJson(`${cwd}/assay-report/findings.json`);
-    assert.ok(findings.some((found) => found.class === className && found.confidence === 'confirmed'), output);
+    assert.ok(
+      findings.some((found) => found.class === className && found.confidence === 'confirmed'),
+      output,
+    );
   });
 }
