@@ -27,12 +27,17 @@ static void choose_checks(struct expedition *expedition, const struct check_list
 
 static void add_stations(struct expedition *expedition, const struct plan *plan)
 {
-    bool any = false;
+    bool any = false, reached = false;
 
+    for (size_t i = 0; i < plan->entry_count; i++)
+        reached |= plan->entries[i]->reached;
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct plan_entry *entry = plan->entries[i];
+        /* If no benign call works, a scout's may be the only control that any worker gets. */
+        bool visited = !reached || scan_owns(expedition->scan, entry->name);
+
         any |= entry->slot_count > 0;
-        for (size_t j = 0; j < entry->slot_count && scan_owns(expedition->scan, entry->name); j++)
+        for (size_t j = 0; visited && j < entry->slot_count; j++)
             ARRAY_PUSH(expedition->stations, expedition->station_count)->slot = &entry->slots[j];
     }
     for (size_t i = 0; !any && i < expedition->checks.count; i++)
@@ -93,12 +98,18 @@ static void conclude(struct scan *scan, void *state)
     if (advance(expedition))
         scan_await_late_effects(scan);
     for (size_t first = 0, count; first < expedition->station_count; first += count) {
-        count = expedition->stations[first].slot->entry->slot_count;
-        for (size_t i = 0; i < expedition->checks.count; i++)
+        const struct plan_entry *entry = expedition->stations[first].slot->entry;
+
+        count = entry->slot_count;
+        for (size_t i = 0; i < expedition->checks.count && scan_owns(scan, entry->name); i++)
             stations_report(scan, expedition->checks.items[i], &expedition->stations[first], count);
     }
-    for (size_t i = 0; i < expedition->station_count; i++)
-        station_free(&expedition->stations[i]);
+    for (size_t i = 0; i < expedition->station_count; i++) {
+        struct station *station = &expedition->stations[i];
+
+        station->slot->entry->reached |= station->uses[USE_SITE];
+        station_free(station);
+    }
     template_free(expedition->url_scout.value);
     template_free(expedition->host_scout.value);
     free(expedition->stations);

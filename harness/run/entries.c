@@ -265,15 +265,12 @@ static void report_tools_reached(struct scan *scan, size_t reached, size_t tools
 
 static void report_reach(struct scan *scan, const struct plan *plan)
 {
-    const struct plan_entry *example = NULL;
     size_t reached = 0, tools = 0, tools_reached = 0;
 
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct plan_entry *entry = plan->entries[i];
 
         reached += entry->reached;
-        if (!entry->reached && !example)
-            example = entry;
         tools += entry->kind == PLAN_TOOL;
         tools_reached += entry->kind == PLAN_TOOL && entry->reached;
         if (!entry->reached)
@@ -289,14 +286,25 @@ static void report_reach(struct scan *scan, const struct plan *plan)
         progress_stage("Benign calls work for %zu of %zu entry points", reached, plan->entry_count);
         report_tools_reached(scan, tools_reached, tools);
     }
-    if (reached == 0 && example) {
-        char *message = xasprintf("no benign call worked, so the lack of a finding proves nothing. "
-                                  "For %s: %s",
-                                  example->name, example->reason);
+}
 
-        report_add_error(scan->report, message);
-        free(message);
+void entries_require_control(struct scan *scan)
+{
+    const struct plan *plan = scan->state->plan;
+
+    if (!plan || plan->entry_count == 0 || scan->second_era || scan->ended)
+        return;
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        if (plan->entries[i]->reached)
+            return;
     }
+
+    char *message = xasprintf("no benign call worked, so the lack of a finding proves nothing. "
+                              "For %s: %s",
+                              plan->entries[0]->name, plan->entries[0]->reason);
+
+    report_add_error(scan->report, message);
+    free(message);
 }
 
 struct plan *scan_plan(struct scan *scan)

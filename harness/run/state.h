@@ -56,6 +56,8 @@ const char *scan_unmet_need(const struct scan *scan, const struct check *check);
 void entries_list(struct scan *scan);
 /* Tells the planner what benign calls may name. */
 void entries_describe_world(struct scan *scan, const struct launch *launch);
+/* Makes the scan one that could not test, if neither the planner nor a driver reached anything. */
+void entries_require_control(struct scan *scan);
 /* Drops the lists and the plan. */
 void entries_forget(struct scan *scan);
 /* Whether piece `index` of some work falls to this shard and worker. */

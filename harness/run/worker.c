@@ -110,6 +110,7 @@ static void run_pass(struct scan *scan)
     conclude(scan, assignments);
     run_phase(scan, assignments, DRIVER_DISRUPT);
     conclude(scan, assignments);
+    entries_require_control(scan);
     for (size_t i = 0; i < count; i++)
         free(assignments[i].checks.items);
     free(assignments);
