@@ -17,12 +17,14 @@ struct planner {
     plan_exchange *exchange;
     void *context;
     struct error *error;
+    bool one_by_one;
 };
 
 struct batch {
     struct plan_request *requests;
     void **owners;
     size_t count;
+    bool one_by_one;
 };
 
 static void batch_add(struct batch *batch, const struct plan_entry *entry, json_t *params,
@@ -31,7 +33,7 @@ static void batch_add(struct batch *batch, const struct plan_entry *entry, json_
     size_t count = batch->count;
 
     *ARRAY_PUSH(batch->owners, count) = owner;
-    *ARRAY_PUSH(batch->requests, batch->count) = (struct plan_request){entry, params};
+    *ARRAY_PUSH(batch->requests, batch->count) = (struct plan_request){entry, params, batch->one_by_one};
 }
 
 static bool batch_send(const struct planner *planner, struct batch *batch)
@@ -55,7 +57,7 @@ static void batch_free(struct batch *batch)
 static bool settle(const struct planner *planner, enum intent upto)
 {
     for (;;) {
-        struct batch batch = {0};
+        struct batch batch = {.one_by_one = planner->one_by_one};
 
         for (size_t i = 0; i < planner->plan->entry_count; i++) {
             struct plan_entry *entry = planner->plan->entries[i];
@@ -156,7 +158,11 @@ static size_t visit_failures(const struct plan *plan, void (*visit)(struct plan_
 /* One tool may need what a second makes, which needs what a third lists. */
 static bool retry_failures(const struct planner *planner)
 {
+    struct planner careful = *planner;
     size_t before = SIZE_MAX;
+
+    /* Many servers load and save one file in each call, and lose what overlapping calls made. */
+    careful.one_by_one = true;
 
     for (int pass = 0; planner->exchange && pass < MAX_PASSES; pass++) {
         size_t failures = visit_failures(planner->plan, NULL);
@@ -164,7 +170,8 @@ static bool retry_failures(const struct planner *planner)
         if (failures == 0 || failures >= before)
             break;
         before = failures;
-        if (!resend(planner, is_lister))
+        json_object_clear(planner->plan->memory->made);
+        if (!resend(&careful, is_creator) || !resend(planner, is_lister))
             return false;
         visit_failures(planner->plan, search_reopen);
         if (!settle(planner, INTENT_CHANGE))

@@ -220,6 +220,7 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
         {"date", "2025-01-15"},
         {"UUID", "123e4567-e89b-42d3-a456-426614174000"},
         {"JSON", "{}"},
+        {"selector", "body"},
         {"numeric", "1"},
         {"integer", "1"},
         {"number", "1"},

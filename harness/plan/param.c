@@ -123,8 +123,23 @@ static enum param_kind kind_of(const struct param *param, const char *type)
     return text_equal(type, "number") || text_equal(type, "integer") ? PARAM_NUMBER : PARAM_STRING;
 }
 
+/* Python servers describe parameters in the tool's docstring: "path (str): The file to read". */
+static void describe_from_docstring(const struct plan_notes *notes, struct param *param)
+{
+    static struct finder line = {"(?m)^[ \\t*-]*(?::param )?(\\w+)(?: \\(.{1,40}?\\))?: +(.+)"};
+    json_t *matches = finder_all(&line, param->depth == 1 ? notes->description : "");
+
+    for (size_t i = 0; i < json_array_size(matches); i++)
+        if (text_equal(match_group(json_array_get(matches, i), 1), param->name))
+            json_set_text(param->schema, "description", match_group(json_array_get(matches, i), 2));
+    json_decref(matches);
+}
+
 static void classify(const struct plan_notes *notes, struct param *param)
 {
+    if (!json_object_get(param->schema, "description"))
+        describe_from_docstring(notes, param);
+
     const char *type = json_get_text(param->schema, "type");
     const char *description = json_get_text(param->schema, "description");
 

@@ -41,6 +41,7 @@ struct param {
 /* What the planner keeps about an entry. */
 struct plan_notes {
     json_t *schema;
+    const char *description;
     struct param **params; /* the root is first */
     size_t param_count;
     bool params_left_out;

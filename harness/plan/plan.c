@@ -75,6 +75,7 @@ static struct plan_call *add_entry(struct plan *plan, enum plan_kind kind, const
         plan,          kind, xstrdup(name), methods[kind], json_incref((json_t *)definition),
         .notes = notes};
     notes->schema = schema;
+    notes->description = json_get_text_or(definition, "description", "");
     notes->words = words_of(name);
     if (kind == PLAN_RESOURCE || kind == PLAN_TEMPLATE) {
         char *fixed_part = xstrndup(name, strcspn(name, "{"));

@@ -113,6 +113,7 @@ struct plan {
 struct plan_request {
     const struct plan_entry *entry; /* has the method */
     json_t *params;
+    bool alone;    /* nothing else is to be in flight meanwhile */
     json_t *reply; /* set by the exchange: the whole JSON-RPC response, which the planner frees */
     char *failure; /* or why there is none, allocated; the planner frees it */
     const json_t *form; /* the schema of a form that came up during the exchange, or NULL */

@@ -241,7 +241,7 @@ static bool try_again(struct plan_call *call, const char *text)
     struct plan_search *search = call->search;
 
     memory_read_roots(call->entry->plan->memory, text);
-    search->learned = lessons_learn(call, text) || lessons_guess_parameters(call);
+    search->learned = !reply_blames_surroundings(text) && (lessons_learn(call, text) || lessons_guess_parameters(call));
     if (search->learned) {
         search->changed = NULL;
         search->blamed = false;

@@ -150,6 +150,7 @@ static void add_text(json_t *values, const struct plan_call *call, const struct 
     if (!ours) {
         add_texts(values, words_find(call->entry->notes->words, "git") ? "HEAD|1" : "1");
         add_recalled(values, call, leaf, RECALL_LOOSE);
+        add_foreign(values, values_quoted(call->entry->notes->description));
         add_usual(values, leaf->words);
     }
 }

@@ -9,6 +9,7 @@
 enum {
     MAX_NAME = 128,
     MAX_MATCHES = 32,
+    MAX_SEARCHED = 8192,
     MAX_VALUE = 120
 };
 
@@ -151,7 +152,7 @@ bool finder_matches(struct finder *finder, const char *text)
 json_t *finder_all(struct finder *finder, const char *text)
 {
     json_t *matches = json_array();
-    size_t length = strlen(text);
+    size_t length = strnlen(text, MAX_SEARCHED);
     struct span spans[4] = {0};
 
     while (length > 0 && json_array_size(matches) < MAX_MATCHES &&

@@ -126,7 +126,7 @@ static bool next_planned(void *context, struct batch_request *request)
             continue;
         if (slow_refusals(exchange->scan, planned->entry) < MAX_SLOW_REFUSALS) {
             *request = (struct batch_request){planned->entry->method, json_incref(planned->params),
-                                              .tag = planned};
+                                              planned->alone, planned};
             return true;
         }
         planned->failure = xstrdup("it takes too long to refuse benign calls");
