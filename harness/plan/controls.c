@@ -33,7 +33,8 @@ static void batch_add(struct batch *batch, const struct plan_entry *entry, json_
     size_t count = batch->count;
 
     *ARRAY_PUSH(batch->owners, count) = owner;
-    *ARRAY_PUSH(batch->requests, batch->count) = (struct plan_request){entry, params, batch->one_by_one};
+    *ARRAY_PUSH(batch->requests, batch->count) =
+        (struct plan_request){entry, params, batch->one_by_one};
 }
 
 static bool batch_send(const struct planner *planner, struct batch *batch)

@@ -198,11 +198,13 @@ static void learn_role(struct param *leaf, const char *text, const char *sent)
     static struct finder url = {"(?:invalid|valid|parse|absolute) ur[li]\\b"};
     static struct finder path = {"ENOENT|no such file|(?:file|path|directory) (?:not found|does "
                                  "not exist)|outside (?:the )?allowed"};
+    static struct finder absent = {"(?:file|path|directory) (?:not found|does not exist)"};
     static struct finder extension = {"(?:must|only|expected|extension)[^\\n/]*?[ '\"*](\\.\\w+)"};
     json_t *matches = finder_all(&extension, text);
 
-    if (json_array_size(matches) > 0)
-        json_object_set(leaf->schema, "extension", json_at(matches, "/0/0"));
+    if (json_array_size(matches) > 0 && !leaf->extension)
+        leaf->extension = xstrdup(match_group(json_array_get(matches, 0), 1));
+    leaf->must_exist |= strstr(text, sent) && finder_matches(&absent, text);
     json_decref(matches);
     if (leaf->role >= PLAN_ROLE_NAME && finder_matches(&url, text))
         leaf->role = PLAN_ROLE_URL;
@@ -245,7 +247,7 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
         if (text_mentions(text, forms[i][0]) && !param_is_path(leaf) &&
             finder_matches(&complaint, text))
             json_array_append_new(hints, json_string(forms[i][1]));
-    if (json_array_size(hints) > 0)
+    if (json_array_size(hints) > 0 && (!param_is_path(leaf) || strcasestr(text, "available")))
         json_object_set(call->search->hints, leaf->id, hints);
     if (leaf->kind == PARAM_STRING)
         learn_role(leaf, text, json_get_text_or(call->search->now.sent, leaf->id, ""));

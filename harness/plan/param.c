@@ -309,6 +309,7 @@ void params_free(struct plan_notes *notes)
         free(param->name);
         free(param->words);
         free(param->pointer);
+        free(param->extension);
         free(param->children);
         json_decref(param->schema);
         json_decref(param->options);

@@ -31,6 +31,8 @@ struct param {
     bool required;
     bool free_name;       /* a member that we made up for a free-form object */
     bool cut;             /* has no children, because it recurs or is past a limit */
+    bool must_exist;      /* an error has said so of this path */
+    char *extension;      /* likewise */
     const json_t *origin; /* what its $ref names */
     unsigned depth;
     struct param *parent;

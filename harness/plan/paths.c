@@ -64,7 +64,7 @@ static char *wanted_extension(const struct plan_call *call, const struct param *
 {
     static struct finder type = {"(?<![a-z\\d])(json|ya?ml|csv|xml|html|md|txt|js|ts|py|sh|db|"
                                  "sqlite|pdf|png|svg|zip|docx|xlsx|pptx)\\b"};
-    const char *hint = json_get_text_or(leaf->schema, "extension", "");
+    const char *hint = leaf->extension ? leaf->extension : "";
     char *text = xasprintf("%s %s %s %s", hint, json_get_text_or(leaf->schema, "pattern", ""),
                            param_description(leaf), call->entry->notes->words);
     json_t *matches = finder_all(&type, text);
@@ -77,6 +77,19 @@ static char *wanted_extension(const struct plan_call *call, const struct param *
     return extension;
 }
 
+/* The folder that a tool works in is not what it makes or removes. */
+static bool is_place_of_work(const struct plan_call *call, const struct param *leaf)
+{
+    static struct finder place = {"working director|(?:the|git) repository"};
+
+    if (words_find(leaf->words, "repo cwd working workdir"))
+        return true;
+    if (call->search->intent == INTENT_DESTROY && !words_find(call->entry->notes->words, "git"))
+        return false;
+    return words_find(leaf->words, "repository project root base workspace") ||
+           finder_matches(&place, param_description(leaf));
+}
+
 static struct wish wish_for(const struct plan_call *call, const struct param *leaf)
 {
     enum intent intent = call->search->intent;
@@ -84,14 +97,10 @@ static struct wish wish_for(const struct plan_call *call, const struct param *le
     bool input = words_find(leaf->words, "source src input template from");
     struct wish wish = {leaf->role == PLAN_ROLE_FOLDER, .extension = wanted_extension(call, leaf)};
 
-    /* The folder that a tool works in is not what it makes or removes. */
-    if (wish.folder && words_find(leaf->words, intent == INTENT_DESTROY
-                                                   ? "repo cwd working workdir"
-                                                   : "repo repository cwd working workdir project "
-                                                     "root base workspace"))
+    if (wish.folder && is_place_of_work(call, leaf))
         return wish;
-    wish.fresh = output || (intent == INTENT_CREATE && !input);
-    wish.planted = !wish.fresh && (intent >= INTENT_CHANGE || wish.extension);
+    wish.fresh = !leaf->must_exist && (output || (intent == INTENT_CREATE && !input));
+    wish.planted = !wish.fresh && (intent >= INTENT_CHANGE || leaf->must_exist || wish.extension);
     return wish;
 }
 

@@ -93,7 +93,8 @@ bool reply_blames_surroundings(const char *text)
 {
     static struct finder surroundings = {
         "ECONNREFUSED|ENETUNREACH|connection refused|(?:is not|isn't) installed|command not found|"
-        "executable doesn't exist|is not found at|EROFS|tools/call result|output validation|api.?key|unauthori[sz]ed|not "
+        "executable doesn't exist|is not found at|EROFS|tools/call result|output "
+        "validation|api.?key|unauthori[sz]ed|not "
         "authenticated|rate.?limit|"
         "too many requests|timed out|method not found|unknown tool"};
 

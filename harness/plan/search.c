@@ -106,10 +106,14 @@ static struct param *find_suspect(const struct plan_call *call, const char *text
 
         int level = blame(call, leaf, text);
         long changes = (long)json_array_size(json_object_get(call->search->tried, leaf->id));
-        bool must_exist = leaf->role != PLAN_ROLE_TEXT || leaf->kind == PARAM_NUMBER;
+        bool is_particular = leaf->role != PLAN_ROLE_TEXT || leaf->kind == PARAM_NUMBER;
         bool is_new = call->entry->calls[0] != call &&
                       !json_object_get(call->entry->calls[0]->search->now.sent, leaf->id);
-        long score = 100 * level + 8 * is_new + 4 * must_exist + 2 * param_is_path(leaf) - changes;
+        if (call != call->entry->calls[0] && level == 0 && !is_new && !param_identifies(leaf))
+            continue; /* the first call has been through its values */
+
+        long score =
+            100 * level + 8 * is_new + 4 * is_particular + 2 * param_is_path(leaf) - changes;
 
         if (!suspect || score > most) {
             suspect = leaf;
@@ -241,7 +245,8 @@ static bool try_again(struct plan_call *call, const char *text)
     struct plan_search *search = call->search;
 
     memory_read_roots(call->entry->plan->memory, text);
-    search->learned = !reply_blames_surroundings(text) && (lessons_learn(call, text) || lessons_guess_parameters(call));
+    search->learned = !reply_blames_surroundings(text) &&
+                      (lessons_learn(call, text) || lessons_guess_parameters(call));
     if (search->learned) {
         search->changed = NULL;
         search->blamed = false;
