@@ -3,26 +3,26 @@
 #include <netdb.h>
 #include <stddef.h>
 
-int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
-                struct addrinfo **result)
+int getaddrinfo(const char *name, const char *service, const struct addrinfo *req,
+                struct addrinfo **pai)
 {
-    (void)name, (void)service, (void)hints, (void)result;
+    (void)name, (void)service, (void)req, (void)pai;
     return EAI_NONAME;
 }
 
-void freeaddrinfo(struct addrinfo *result)
+void freeaddrinfo(struct addrinfo *ai)
 {
-    (void)result;
+    (void)ai;
 }
 
-struct protoent *getprotobynumber(int number)
+struct protoent *getprotobynumber(int proto)
 {
-    (void)number;
+    (void)proto;
     return NULL;
 }
 
-struct servent *getservbyname(const char *name, const char *protocol)
+struct servent *getservbyname(const char *name, const char *proto)
 {
-    (void)name, (void)protocol;
+    (void)name, (void)proto;
     return NULL;
 }

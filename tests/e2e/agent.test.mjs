@@ -38,7 +38,11 @@ async function post(...frames) {
 
 test('commands run one after another, with binary input and output', async () => {
   const bytes = Buffer.from(Array.from({ length: 300_000 }, (_, i) => i % 256));
-  const saved = await post(command('sh', '-c', 'cat > file; exit 3'), frame('I', bytes), frame('I'));
+  const saved = await post(
+    command('sh', '-c', 'cat > file; exit 3'),
+    frame('I', bytes),
+    frame('I'),
+  );
   assert.equal(String(saved.Y), 'assay-agent 1');
   assert.equal(saved.X.readBigUInt64BE(8), 3n);
   assert.deepEqual((await post(command('cat', 'file'), frame('I'))).O, bytes);

@@ -37,7 +37,12 @@ test('a bad request gets its error, and the server goes on', async () => {
   const unknown = await server.request('tools/call', { name: 'read_file\0', _meta: modern });
   assert.equal(unknown.error.code, -32602);
 
-  const lines = [['{', -32700], ['{"id":1,"id":2}', -32700], ['[]', -32600], ['x'.repeat(9 << 20), -32600]];
+  const lines = [
+    ['{', -32700],
+    ['{"id":1,"id":2}', -32700],
+    ['[]', -32600],
+    ['x'.repeat(9 << 20), -32600],
+  ];
   for (const [line, code] of lines) {
     const reply = server.expect(null);
     server.child.stdin.write(`${line}\n`);
@@ -135,7 +140,9 @@ test('a bad config stops the start, with file, place and cause', async () => {
 
 test('the flawed build refuses to start outside the lab', async () => {
   const env = { ASSAY_FLAW: 'prefix-root' };
-  const result = await run(bin('assay-toolserver-flawed'), ['--workspace', server.workspace], { env });
+  const result = await run(bin('assay-toolserver-flawed'), ['--workspace', server.workspace], {
+    env,
+  });
   assert.equal(result.code, 2);
   assert.match(result.stderr, /only in the lab/);
 });

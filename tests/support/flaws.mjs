@@ -19,7 +19,9 @@ export async function testFlaws(share, shares) {
       const { code, confirmed, output } = await assayReport(['lab', '--flaw', name]);
       assert.equal(code, 1, output);
       assert.ok(
-        confirmed.some((found) => found.class === className && !/^(info|low)$/.test(found.severity)),
+        confirmed.some(
+          (found) => found.class === className && !/^(info|low)$/.test(found.severity),
+        ),
         output,
       );
     });

@@ -39,7 +39,14 @@ export function makeWorkspace() {
 
 /** Starts a server. A reply resolves to undefined if the server ends first. */
 export function startToolServer(settings = {}, options = {}) {
-  const tools = ['read_file', 'write_file', 'list_directory', 'git_diff', 'run_tests', 'run_command'];
+  const tools = [
+    'read_file',
+    'write_file',
+    'list_directory',
+    'git_diff',
+    'run_tests',
+    'run_command',
+  ];
   const workspace = settings.workspace ?? makeWorkspace();
   const folder = tempFolder({ 'config.json': { schema: 1, workspace, tools, ...settings } });
   const config = path.join(folder, 'config.json');
@@ -75,7 +82,8 @@ export function startToolServer(settings = {}, options = {}) {
           text: message.result.content.map((block) => block.text).join(''),
         },
     );
-    const cancel = () => write({ method: 'notifications/cancelled', params: { requestId: reply.id } });
+    const cancel = () =>
+      write({ method: 'notifications/cancelled', params: { requestId: reply.id } });
     return Object.assign(result, { cancel });
   };
   const close = () => {
