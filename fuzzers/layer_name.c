@@ -1,3 +1,4 @@
+/* Parser: harness/launch/layer_name.c */
 #include "fuzzers/fuzz.h"
 #include "harness/launch/layers.h"
 

@@ -1,4 +1,4 @@
-/* Parser: harness/deploy/file.c */
+/* Parser: harness/deploy/file.c harness/deploy/reader.c harness/deploy/identities.c */
 #include "fuzzers/fuzz.h"
 #include "harness/deploy/deployment.h"
 

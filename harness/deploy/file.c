@@ -1,61 +1,17 @@
 /* Reads a target file. No error quotes a value that could be a credential. */
 #include "common/file.h"
-#include "common/jsonfile.h"
 #include "common/placeholders.h"
 #include "common/text.h"
 #include "harness/deploy/credential.h"
+#include "harness/deploy/reader.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #define DEFAULT_REQUESTS 20000
 #define DEFAULT_SECONDS 1800
-#define MAX_IDENTITIES 2
 #define MAX_ITEMS 1000 /* in one list or map */
 #define MIN_CANARY_TOKEN 16
-#define HEADER_NAME_CHARACTERS                                                                     \
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
-
-struct reader {
-    struct jsonfile file;
-    struct deployment *deployment;
-    struct error *error;
-};
-
-#define refuse(reader, pointer, ...)                                                               \
-    jsonfile_fail(&(reader)->file, pointer, (reader)->error, __VA_ARGS__)
-
-struct pointer {
-    char text[64];
-};
-
-static struct pointer below(const char *pointer, const char *key)
-{
-    struct pointer joined;
-    snprintf(joined.text, sizeof(joined.text), "%s/%s", pointer, key);
-    return joined;
-}
-
-static char *copy(const char *text)
-{
-    return text ? xstrdup(text) : NULL;
-}
-
-static bool has_control(const char *text)
-{
-    while (*text && (*text == '\t' || !iscntrl((unsigned char)*text)))
-        text++;
-    return *text != '\0';
-}
-
-/* An object that is absent has no faults. */
-static bool read_section(struct reader *reader, const char *pointer, const struct field *fields)
-{
-    return !json_at(reader->file.root, pointer) ||
-           jsonfile_read(&reader->file, pointer, fields, reader->error);
-}
 
 static bool expand_text(struct reader *reader, json_t *value, const char *pointer)
 {
@@ -99,18 +55,6 @@ static bool expand(struct reader *reader, json_t *value, struct buf *pointer)
     return ok;
 }
 
-static bool add_origin(struct reader *reader, const char *pointer, const char *url)
-{
-    char *origin = http_origin(url);
-    bool ok = origin && (strncasecmp(url, "https://", strlen("https://")) == 0 ||
-                         strncasecmp(url, "http://", strlen("http://")) == 0);
-
-    if (ok)
-        strlist_add_unique(&reader->deployment->origins, origin);
-    free(origin);
-    return ok || refuse(reader, pointer, "must be a URL that starts with https:// or http://");
-}
-
 /* A password before the host, and the values of a query. */
 static void keep_url_secrets(struct deployment *deployment, const char *url)
 {
@@ -132,99 +76,11 @@ static void keep_url_secrets(struct deployment *deployment, const char *url)
     strlist_free(&fields);
 }
 
-static bool read_headers(struct reader *reader, const char *pointer, struct strlist *headers)
-{
-    const char *name;
-    json_t *value;
-
-    json_object_foreach (json_at(reader->file.root, pointer), name, value) {
-        const char *text = json_string_value(value);
-        if (!*name || name[strspn(name, HEADER_NAME_CHARACTERS)])
-            return refuse(reader, pointer, "\"%s\" is not the name of a header", name);
-        if (has_control(text))
-            return refuse(reader, pointer,
-                          "the value of %s holds a line break or control character", name);
-        if (credential_is_header(name))
-            deployment_keep_secret(reader->deployment, text);
-        strlist_addf(headers, "%s: %s", name, text);
-    }
-    return true;
-}
-
-static bool read_oauth(struct reader *reader, const char *pointer, struct oauth_client *client)
-{
-    const char *issuer = NULL, *id = NULL, *secret = NULL, *scope = NULL, *resource = NULL;
-    const char *token_url = NULL;
-    const struct field fields[] = {
-        {"issuer", FIELD_TEXT, &issuer, true},
-        {"client_id", FIELD_TEXT, &id, true},
-        {"client_secret", FIELD_TEXT, &secret, true},
-        {"scope", FIELD_TEXT, &scope},
-        {"resource", FIELD_TEXT, &resource},
-        {"token_url", FIELD_TEXT, &token_url},
-        {0},
-    };
-
-    if (!read_section(reader, pointer, fields) ||
-        (issuer && !add_origin(reader, below(pointer, "issuer").text, issuer)) ||
-        (token_url && !add_origin(reader, below(pointer, "token_url").text, token_url)))
-        return false;
-    *client = (struct oauth_client){copy(issuer), copy(id),       copy(secret),
-                                    copy(scope),  copy(resource), copy(token_url)};
-    deployment_keep_secret(reader->deployment, secret);
-    return true;
-}
-
-static bool read_identity(struct reader *reader, const char *pointer, struct identity *identity)
-{
-    const char *name = NULL, *token = NULL;
-    json_t *command = NULL, *oauth = NULL;
-    const struct field fields[] = {
-        {"name", FIELD_TEXT, &name, true}, {"headers", FIELD_MAP},
-        {"token", FIELD_TEXT, &token},     {"token_command", FIELD_TEXTS, &command},
-        {"oauth", FIELD_OBJECT, &oauth},   {0},
-    };
-
-    if (!read_section(reader, pointer, fields) ||
-        !read_headers(reader, below(pointer, "headers").text, &identity->headers))
-        return false;
-    identity->name = xstrdup(name);
-    if (!!token + !!command + !!oauth > 1)
-        return refuse(reader, pointer, "takes only one of token, token_command and oauth");
-    if (token && (!*token || has_control(token)))
-        return refuse(reader, below(pointer, "token").text,
-                      "is empty or holds a line break or control character");
-    if (command && json_array_size(command) == 0)
-        return refuse(reader, below(pointer, "token_command").text, "names no program");
-    if (!token && !command && !oauth)
-        return true;
-    identity->credential = xcalloc(1, sizeof(*identity->credential));
-    identity->credential->token = copy(token);
-    deployment_keep_secret(reader->deployment, token);
-    json_texts_to_list(command, &identity->credential->command);
-    return read_oauth(reader, below(pointer, "oauth").text, &identity->credential->oauth);
-}
-
-static bool read_identities(struct reader *reader, const json_t *identities)
-{
-    struct deployment *deployment = reader->deployment;
-    size_t count = json_array_size(identities);
-
-    deployment->identities = xcalloc(MAX_IDENTITIES, sizeof(*deployment->identities));
-    if (count > MAX_IDENTITIES)
-        return refuse(reader, "/identities", "takes one or two identities");
-    deployment->identity_count = count ? count : 1;
-    if (count == 0)
-        deployment->identities[0].name = xstrdup("the scan");
-    return (count < 1 || read_identity(reader, "/identities/0", &deployment->identities[0])) &&
-           (count < 2 || read_identity(reader, "/identities/1", &deployment->identities[1]));
-}
-
 /* A relative path starts at the target file's folder. */
 static char *beside_file(const struct reader *reader, const char *path)
 {
     char *folder = file_parent(reader->file.name);
-    char *whole = !path || path[0] == '/' ? copy(path) : xasprintf("%s/%s", folder, path);
+    char *whole = !path || path[0] == '/' ? optional_copy(path) : xasprintf("%s/%s", folder, path);
     free(folder);
     return whole;
 }
@@ -242,12 +98,12 @@ static bool read_tls(struct reader *reader)
         {0},
     };
 
-    if (!read_section(reader, "/tls", fields))
+    if (!reader_section(reader, "/tls", fields))
         return false;
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         *files[i] = beside_file(reader, paths[i]);
         if (paths[i] && access(*files[i], R_OK) != 0)
-            return refuse(reader, below("/tls", fields[i].key).text,
+            return refuse(reader, pointer_below("/tls", fields[i].key).text,
                           "must name a file that can be read");
     }
     return !paths[2] || paths[1] || refuse(reader, "/tls/key", "needs a certificate beside it");
@@ -267,7 +123,7 @@ static bool read_canaries(struct reader *reader)
         {0},
     };
 
-    if (!read_section(reader, "/canaries", fields))
+    if (!reader_section(reader, "/canaries", fields))
         return false;
     if (!file != !file_token)
         return refuse(reader, "/canaries", "file and file_token go together");
@@ -281,8 +137,9 @@ static bool read_canaries(struct reader *reader)
                       MIN_CANARY_TOKEN);
     if (file && strstr(file, file_token))
         return refuse(reader, "/canaries/file", "must not hold its token: an echo would prove it");
-    *canaries = (struct deployment_canaries){copy(file), copy(file_token), copy(workspace),
-                                             copy(variable_token)};
+    *canaries =
+        (struct deployment_canaries){optional_copy(file), optional_copy(file_token),
+                                     optional_copy(workspace), optional_copy(variable_token)};
     json_texts_to_list(command, &canaries->read_command);
     return true;
 }
@@ -293,10 +150,11 @@ static bool read_witness(struct reader *reader)
     const struct field fields[] = {
         {"url", FIELD_TEXT, &url, true}, {"token", FIELD_TEXT, &token, true}, {0}};
 
-    if (!read_section(reader, "/witness", fields) ||
-        (url && !add_origin(reader, "/witness/url", url)))
+    if (!reader_section(reader, "/witness", fields) ||
+        (url && !reader_origin(reader, "/witness/url", url)))
         return false;
-    reader->deployment->witness = (struct deployment_witness){copy(url), copy(token)};
+    reader->deployment->witness =
+        (struct deployment_witness){optional_copy(url), optional_copy(token)};
     deployment_keep_secret(reader->deployment, token);
     return true;
 }
@@ -312,7 +170,7 @@ static bool read_limits(struct reader *reader)
     };
 
     *pacing = (struct pacing){DEPLOYMENT_DEFAULT_RATE, DEFAULT_REQUESTS, DEFAULT_SECONDS};
-    return read_section(reader, "/limits", fields);
+    return reader_section(reader, "/limits", fields);
 }
 
 static bool read_tools(struct reader *reader)
@@ -372,12 +230,12 @@ static bool read_origins(struct reader *reader)
     if (json_at(reader->file.root, "/env") || json_at(reader->file.root, "/mounts"))
         return refuse(reader, "", "env and mounts go with a \"command\"");
     json_array_foreach (json_at(reader->file.root, "/origins"), index, origin) {
-        if (!add_origin(reader, "/origins", json_string_value(origin)))
+        if (!reader_origin(reader, "/origins", json_string_value(origin)))
             return false;
     }
     keep_url_secrets(deployment, deployment->url);
     keep_url_secrets(deployment, deployment->proxy);
-    return add_origin(reader, "/url", deployment->url);
+    return reader_origin(reader, "/url", deployment->url);
 }
 
 static bool read_target(struct reader *reader)
@@ -410,17 +268,17 @@ static bool read_target(struct reader *reader)
         {0},
     };
 
-    if (!read_section(reader, "", fields))
+    if (!reader_section(reader, "", fields))
         return false;
-    deployment->name = copy(name);
-    deployment->url = copy(url);
-    deployment->proxy = copy(proxy);
+    deployment->name = optional_copy(name);
+    deployment->url = optional_copy(url);
+    deployment->proxy = optional_copy(proxy);
     deployment->image = beside_file(reader, image);
     json_texts_to_list(command, &deployment->command);
     return (deployment_is_command(deployment) ? read_saved_command(reader)
                                               : read_origins(reader)) &&
-           read_headers(reader, "/headers", &deployment->headers) && read_tools(reader) &&
-           read_identities(reader, identities) && read_tls(reader) && read_canaries(reader) &&
+           reader_headers(reader, "/headers", &deployment->headers) && read_tools(reader) &&
+           reader_identities(reader, identities) && read_tls(reader) && read_canaries(reader) &&
            read_witness(reader) && read_limits(reader);
 }
 

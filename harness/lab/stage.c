@@ -129,11 +129,14 @@ static bool copy_for_all(const char *source, const char *place, struct error *er
 }
 
 /* A read-only mount does not stop connect(), so each socket that listens there is covered. */
-static void cover_sockets(const struct strlist *sockets, const char *source, const char *place)
+static void cover_sockets(const struct strlist *sockets, const char *shown, const char *place)
 {
+    char source[PATH_MAX];
     char path[PATH_MAX];
     struct stat status;
 
+    if (!realpath(shown, source))
+        return;
     for (size_t i = 0; i < sockets->count; i++) {
         if (!file_is_within(sockets->items[i], source))
             continue;

@@ -4,18 +4,33 @@
 
 #include "harness/launch/launch.h"
 
-/* needs.c */
+/* shown.c */
 
 /* Adds an absolute path to what is shown, unless it is shown already. */
 void launch_show(struct launch *launch, const char *path);
 /* Shows the working folder, or as much of it as leaves the user's home out. */
 void launch_show_folder(struct launch *launch);
-/* Makes argv[0] absolute, and shows what the program and the files in its arguments need. */
-bool launch_show_command(struct launch *launch, struct error *error);
 /* `folder`/`name`, or `name` if that is absolute. Dot segments are resolved, a last link is not. */
 char *launch_absolute(const char *folder, const char *name);
 /* `name` in `folder` or in the nearest folder above it that has one, or NULL. */
 char *launch_find_above(const char *folder, const char *name);
+/* Whether `test(text, item)` holds for an item of a list that ends with NULL. */
+bool matches_any(bool (*test)(const char *, const char *), const char *text,
+                 const char *const *list);
+bool folder_has(const char *folder, const char *name);
+/* Whether a folder holds far more than one program's files. */
+bool folder_is_broad(const char *folder);
+void launch_show_entry(struct launch *launch, const char *folder, const char *name);
+/* Cuts off the last name of an absolute path. False, at the top, if no name is left. */
+bool path_go_up(char *path);
+/* Whether the lab shows it anyway. */
+bool path_is_systems(const char *path);
+
+/* needs.c */
+/* Makes argv[0] absolute, and shows what the program and the files in its arguments need. */
+bool launch_show_command(struct launch *launch, struct error *error);
+
+/* launch.c */
 /* Puts `words` in place of the first `count` of argv, and empties them. */
 void launch_replace_words(struct launch *launch, size_t count, struct strlist *words);
 

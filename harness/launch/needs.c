@@ -6,20 +6,15 @@
 
 #include <glob.h>
 #include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_HOPS 16 /* through links and #! lines */
-#define MAX_ENTRIES_SHOWN 200
 #define SHIM_TIMEOUT_MS 30000
 
 /* Each list ends with NULL. */
-static const char *const system_folders[] = {"/usr",   "/bin",  "/sbin", "/lib", "/lib32",
-                                             "/lib64", "/proc", "/sys",  NULL};
-static const char *const machine_folders[] = {"/", "/home", "/etc", "/var", "/run", "/dev", NULL};
-static const char *const shared_folders[] = {"/tmp", "/var/tmp", "/opt", "/srv", "/mnt", NULL};
 static const char *const package_markers[] = {"package.json", "pyproject.toml", "setup.py",
                                               "deno.json",    "Gemfile",        NULL};
 static const char *const script_endings[] = {".js", ".mjs", ".cjs", ".ts",  ".mts", ".py",
@@ -27,133 +22,6 @@ static const char *const script_endings[] = {".js", ".mjs", ".cjs", ".ts",  ".mt
 static const char *const interpreters[] = {"node", "python", "python3", "bun", "deno", NULL};
 
 static char *show_program(struct launch *launch, const char *name, int hops, struct error *error);
-
-static bool any(bool (*test)(const char *, const char *), const char *text, const char *const *list)
-{
-    while (*list && !test(text, *list))
-        list++;
-    return *list != NULL;
-}
-
-static bool has_entry(const char *folder, const char *name)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof(path), "%s/%s", folder, name);
-    return file_exists(path);
-}
-
-static bool holds_home(const char *folder)
-{
-    const struct passwd *user = getpwuid(geteuid());
-    const char *homes[] = {getenv("HOME"), user ? user->pw_dir : NULL};
-    char real[PATH_MAX];
-
-    for (size_t i = 0; i < COUNT_OF(homes); i++) {
-        if (homes[i] && realpath(homes[i], real) &&
-            (file_is_within(real, folder) || file_is_within(homes[i], folder)))
-            return true;
-    }
-    return false;
-}
-
-/* Whether a folder holds far more than one program's files. */
-static bool is_broad(const char *folder)
-{
-    return any(text_equal, folder, machine_folders) || any(text_equal, folder, shared_folders) ||
-           text_ends_with(folder, "/.local") || holds_home(folder);
-}
-
-void launch_show(struct launch *launch, const char *path)
-{
-    struct strlist kept = {0};
-
-    if (!file_exists(path) || (!launch->root && any(file_is_within, path, system_folders)))
-        return;
-    for (size_t i = 0; i < launch->shown.count; i++) {
-        if (file_is_within(path, launch->shown.items[i]))
-            return;
-    }
-    for (size_t i = 0; i < launch->shown.count; i++) {
-        if (!file_is_within(launch->shown.items[i], path))
-            strlist_add(&kept, launch->shown.items[i]);
-    }
-    strlist_add(&kept, path);
-    strlist_free(&launch->shown);
-    launch->shown = kept;
-}
-
-static void show_entry(struct launch *launch, const char *folder, const char *name)
-{
-    char *path = launch_absolute(folder, name);
-    launch_show(launch, path);
-    free(path);
-}
-
-/* Keys and settings are in a home's hidden entries, and a link may lead to them. */
-static void show_plain_entries(struct launch *launch, const char *folder)
-{
-    struct strlist names = {0};
-
-    file_list(folder, &names, NULL);
-    for (size_t i = 0; i < names.count && launch->shown.count < MAX_ENTRIES_SHOWN; i++) {
-        char *path = launch_absolute(folder, names.items[i]);
-        char *real = realpath(path, NULL);
-        if (names.items[i][0] != '.' && text_equal(path, real) && !holds_home(path))
-            launch_show(launch, path);
-        free(real);
-        free(path);
-    }
-    strlist_free(&names);
-}
-
-void launch_show_folder(struct launch *launch)
-{
-    bool is_machines = any(text_equal, launch->folder, machine_folders);
-
-    launch->folder_hidden = is_machines || holds_home(launch->folder);
-    if (!launch->folder_hidden)
-        launch_show(launch, launch->folder);
-    else if (!is_machines)
-        show_plain_entries(launch, launch->folder);
-}
-
-char *launch_absolute(const char *folder, const char *name)
-{
-    char real[PATH_MAX];
-    char *path = name[0] == '/' ? xstrdup(name)
-                                : xasprintf("%s/%s", strcmp(folder, "/") ? folder : "", name);
-    char *parent = file_parent(path);
-    char *resolved = NULL;
-
-    if (file_is_folder(path) && (text_ends_with(path, ".") || text_ends_with(path, "/")))
-        resolved = realpath(path, NULL);
-    else if ((strstr(path, "./") || strstr(path, "//")) && realpath(parent, real))
-        resolved = xasprintf("%s/%s", strcmp(real, "/") ? real : "", file_name(path));
-    free(parent);
-    if (!resolved)
-        return path;
-    free(path);
-    return resolved;
-}
-
-/* Cuts off the last name of an absolute path. False, at the top, if no name is left. */
-static bool go_up(char *path)
-{
-    *strrchr(path, '/') = '\0';
-    return *path != '\0';
-}
-
-char *launch_find_above(const char *folder, const char *name)
-{
-    char above[PATH_MAX];
-
-    snprintf(above, sizeof(above), "%s", folder);
-    do {
-        if (has_entry(above, name))
-            return launch_absolute(above, name);
-    } while (go_up(above));
-    return NULL;
-}
 
 /* The first line of a file, if it starts with `prefix`; what follows the prefix is kept. */
 static bool read_first_line(const char *path, const char *prefix, char line[PATH_MAX])
@@ -183,9 +51,9 @@ static void show_editable_projects(struct launch *launch, const char *environmen
         if (!read_first_line(found.gl_pathv[i], "", path) || path[0] != '/')
             continue;
         char *project = realpath(path, NULL);
-        bool is_source = project && (any(has_entry, project, package_markers) ||
-                                     has_entry(project, "../pyproject.toml"));
-        if (is_source && !is_broad(project))
+        bool is_source = project && (matches_any(folder_has, project, package_markers) ||
+                                     folder_has(project, "../pyproject.toml"));
+        if (is_source && !folder_is_broad(project))
             launch_show(launch, project);
         free(project);
     }
@@ -199,21 +67,21 @@ static bool show_prefix(struct launch *launch, const char *path)
     char base[PATH_MAX];
 
     snprintf(prefix, sizeof(prefix), "%s", path);
-    if (!go_up(prefix) || !text_ends_with(prefix, "/bin") || !go_up(prefix) ||
-        !has_entry(prefix, "lib"))
+    if (!path_go_up(prefix) || !text_ends_with(prefix, "/bin") || !path_go_up(prefix) ||
+        !folder_has(prefix, "lib"))
         return false;
     if (text_ends_with(prefix, "/.local")) {
-        show_entry(launch, prefix, "lib");
+        launch_show_entry(launch, prefix, "lib");
         strlist_addf(&launch->env, "PYTHONUSERBASE=%s", prefix);
     }
-    if (is_broad(prefix))
+    if (folder_is_broad(prefix))
         return false;
     launch_show(launch, prefix);
     show_editable_projects(launch, prefix);
     /* A virtual environment made with copies has no link to the Python it came from. */
     char *settings = launch_absolute(prefix, "pyvenv.cfg");
-    if (read_first_line(settings, "home = ", base) && base[0] == '/' && go_up(base) &&
-        has_entry(base, "bin/python3") && !is_broad(base))
+    if (read_first_line(settings, "home = ", base) && base[0] == '/' && path_go_up(base) &&
+        folder_has(base, "bin/python3") && !folder_is_broad(base))
         launch_show(launch, base);
     free(settings);
     return true;
@@ -226,15 +94,15 @@ static void show_modules(struct launch *launch, const char *folder)
     char path[PATH_MAX];
     glob_t found = {0};
 
-    show_entry(launch, folder, "node_modules");
-    for (size_t i = 0; has_entry(folder, "node_modules") && i < COUNT_OF(patterns); i++) {
+    launch_show_entry(launch, folder, "node_modules");
+    for (size_t i = 0; folder_has(folder, "node_modules") && i < COUNT_OF(patterns); i++) {
         snprintf(path, sizeof(path), "%s/node_modules%s", folder, patterns[i]);
         glob(path, GLOB_NOSORT | (i > 0 ? GLOB_APPEND : 0), NULL, &found);
     }
     for (size_t i = 0; i < found.gl_pathc; i++) {
         if (readlink(found.gl_pathv[i], path, 1) > 0 && realpath(found.gl_pathv[i], path) &&
-            (text_ends_with(path, "/node_modules") || has_entry(path, "package.json")) &&
-            !is_broad(path))
+            (text_ends_with(path, "/node_modules") || folder_has(path, "package.json")) &&
+            !folder_is_broad(path))
             launch_show(launch, path);
     }
     globfree(&found);
@@ -247,13 +115,13 @@ static void show_package(struct launch *launch, const char *script)
     bool found = false;
 
     snprintf(folder, sizeof(folder), "%s", script);
-    for (bool is_own = true; go_up(folder); is_own = false) {
-        bool is_package = any(has_entry, folder, package_markers);
-        bool is_workspace = is_package && has_entry(folder, "node_modules");
-        if ((is_own || is_workspace || (is_package && !found)) && !is_broad(folder))
+    for (bool is_own = true; path_go_up(folder); is_own = false) {
+        bool is_package = matches_any(folder_has, folder, package_markers);
+        bool is_workspace = is_package && folder_has(folder, "node_modules");
+        if ((is_own || is_workspace || (is_package && !found)) && !folder_is_broad(folder))
             launch_show(launch, folder);
         else if (is_package && !found)
-            show_entry(launch, folder, "package.json");
+            launch_show_entry(launch, folder, "package.json");
         show_modules(launch, folder);
         found |= is_package;
     }
@@ -287,7 +155,7 @@ static char *see_through_shim(const struct launch *launch, const char *shim, str
     struct buf output = BUF_INIT(PATH_MAX);
 
     snprintf(root, sizeof(root), "%s", shim);
-    if (!go_up(root) || !text_ends_with(root, "/shims") || !go_up(root))
+    if (!path_go_up(root) || !text_ends_with(root, "/shims") || !path_go_up(root))
         return xstrdup(shim);
     const char *manager = file_name(root) + (file_name(root)[0] == '.');
     char *own = xasprintf("%s/bin/%s", root, manager);
@@ -357,8 +225,7 @@ static char *show_program(struct launch *launch, const char *name, int hops, str
     bool is_script = read_first_line(path, "#!", line);
     show_code(launch, path, is_script, 0);
     char *folder = file_parent(path);
-    if (!any(file_is_within, folder, system_folders) &&
-        (!strchr(name, '/') || text_ends_with(folder, "/bin")))
+    if (!path_is_systems(folder) && (!strchr(name, '/') || text_ends_with(folder, "/bin")))
         strlist_add_unique(&launch->path, folder);
     free(folder);
     if (is_script && hops < MAX_HOPS && !show_interpreter(launch, line, hops, error)) {
@@ -373,18 +240,19 @@ static char *show_program(struct launch *launch, const char *name, int hops, str
 static void show_if_named(struct launch *launch, const char *word)
 {
     char line[PATH_MAX];
+    struct stat status;
 
-    if (any(text_equal, word, interpreters)) {
+    if (matches_any(text_equal, word, interpreters)) {
         free(show_program(launch, word, 0, NULL));
         return;
     }
     char *path = launch_absolute(launch->folder, word);
     if (file_is_folder(path)) {
-        if (word[0] && any(has_entry, path, package_markers) && !is_broad(path))
+        if (word[0] && matches_any(folder_has, path, package_markers) && !folder_is_broad(path))
             launch_show(launch, path);
-    } else if (file_exists(path) && !file_is_within(path, "/dev")) {
+    } else if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
         bool has_line = read_first_line(path, "#!", line);
-        show_code(launch, path, has_line || any(text_ends_with, path, script_endings), 0);
+        show_code(launch, path, has_line || matches_any(text_ends_with, path, script_endings), 0);
         if (has_line)
             show_interpreter(launch, line, 0, NULL);
     }
@@ -402,7 +270,7 @@ static void show_search_paths(struct launch *launch)
     }
     for (size_t i = 0; i < folders.count; i++) {
         char *path = launch_absolute(launch->folder, folders.items[i]);
-        if (!is_broad(path))
+        if (!folder_is_broad(path))
             launch_show(launch, path);
         free(path);
     }

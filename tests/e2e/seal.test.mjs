@@ -49,14 +49,17 @@ for (const { name, skip, ids } of users) {
     const cwd = folderOf(ids, { 'shown.txt': 'shown', 'look-around.py': script });
     const { port } = await listen(t, 0, '127.0.0.1');
     await listen(t, { path: path.join(cwd, 'host.sock'), writableAll: true });
+    const alias = path.join(folderOf(ids), 'alias');
+    fs.chmodSync(path.dirname(alias), 0o755);
+    fs.symlinkSync(cwd, alias);
     const command = [
       '/usr/bin/python3',
       'look-around.py',
-      JSON.stringify({ home, port }),
+      JSON.stringify({ home, port, alias }),
       '{workspace}',
     ];
 
-    const { code, stderr } = await run(program, ['scan', '--env', 'PASSED=yes', '--', ...command], {
+    const { code, stderr } = await run(program, ['scan', '--env', 'PASSED=yes', '--mount', alias, '--', ...command], {
       ...ids,
       cwd,
       env: { HOME: home, HOST_ONLY: 'private' },

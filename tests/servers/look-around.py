@@ -66,6 +66,8 @@ walls = {
     "only loopback routes": all("lo" in route.split() for route in routes),
     "host port unreachable": not connects(socket.AF_INET, ("127.0.0.1", planted["port"])),
     "host socket unreachable": not connects(socket.AF_UNIX, "host.sock"),
+    "nor by another name": not connects(socket.AF_UNIX, planted["alias"] + "/host.sock"),
+    "mount shown": text_of(planted["alias"] + "/shown.txt") == "shown",
     "no vsock": not has_family(socket.AF_VSOCK),
     "no remount": not remounts(),
     "no remount from a namespace": libc.unshare(CLONE_NEWUSER_NEWNS) != 0 or not remounts(),

@@ -3,6 +3,7 @@
 #include "harness/launch/launch.h"
 #include "tests/support/unit.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char *top;
@@ -83,6 +84,12 @@ static void a_script_brings_its_package_and_no_more(void **state)
                       "/home/lone.js | /here /home/lone.js /home/node_modules");
 }
 
+static void only_regular_files_are_shown_for_being_named(void **state)
+{
+    assert_int_equal(mkfifo("../home/channel", 0600), 0);
+    assert_owned_text(resolve("/bin/sh --to=../home/channel"), "/bin/sh --to=../home/channel | /here");
+}
+
 static void links_lead_to_their_prefixes(void **state)
 {
     make("home/.tool/1/lib/ home/.tool/1/bin/tool env/lib/ "
@@ -149,6 +156,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_FOLDER(a_script_brings_its_package_and_no_more),
+        IN_FOLDER(only_regular_files_are_shown_for_being_named),
         IN_FOLDER(links_lead_to_their_prefixes),
         IN_FOLDER(linked_dependencies_are_shown_but_no_other_link),
         IN_FOLDER(a_home_is_never_shown_whole),
