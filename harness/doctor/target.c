@@ -93,7 +93,8 @@ static bool examine_witness(struct network *network)
     }
     doctor_say(HEALTH_OK, "witness", "it answers, and has the same token");
     if (!network_hosts(network)->zone[0]) {
-        doctor_say(HEALTH_NOTE, "DNS zone", "the witness serves none, so checks by name are skipped");
+        doctor_say(HEALTH_NOTE, "DNS zone",
+                   "the witness serves none, so checks by name are skipped");
         return true;
     }
     return verdict(network_verify_zone(network, &error), "DNS zone",

@@ -59,11 +59,15 @@ for (const { name, skip, ids } of users) {
       '{workspace}',
     ];
 
-    const { code, stderr } = await run(program, ['scan', '--env', 'PASSED=yes', '--mount', alias, '--', ...command], {
-      ...ids,
-      cwd,
-      env: { HOME: home, HOST_ONLY: 'private' },
-    });
+    const { code, stderr } = await run(
+      program,
+      ['scan', '--env', 'PASSED=yes', '--mount', alias, '--', ...command],
+      {
+        ...ids,
+        cwd,
+        env: { HOME: home, HOST_ONLY: 'private' },
+      },
+    );
     assert.equal(code, 3);
     assert.match(stderr, /missing walls: \[\]/);
   });

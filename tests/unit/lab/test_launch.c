@@ -87,7 +87,8 @@ static void a_script_brings_its_package_and_no_more(void **state)
 static void only_regular_files_are_shown_for_being_named(void **state)
 {
     assert_int_equal(mkfifo("../home/channel", 0600), 0);
-    assert_owned_text(resolve("/bin/sh --to=../home/channel"), "/bin/sh --to=../home/channel | /here");
+    assert_owned_text(resolve("/bin/sh --to=../home/channel"),
+                      "/bin/sh --to=../home/channel | /here");
 }
 
 static void links_lead_to_their_prefixes(void **state)
