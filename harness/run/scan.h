@@ -36,6 +36,7 @@ struct scan_options {
     const json_t *given;  /* benign arguments: {"tool": {"parameter": value}} */
     int start_timeout_ms;
     int call_timeout_ms;
+    int64_t message_limit;   /* what the target promises: bytes in a request; 0 if unknown */
     int64_t session_limit;   /* what the target promises: sessions for one user; 0 if unknown */
     int64_t session_seconds; /* likewise, the idle time after which one ends */
 

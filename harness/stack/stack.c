@@ -109,6 +109,7 @@ bool stack_configure(struct stack *stack, const char *backend, const struct stac
                                               stack->mounts.items};
     options->url = "http://127.0.0.1:{port}/mcp";
     options->services = (char *const *)services;
+    options->message_limit = (int64_t)(4 * MIB); /* the gateway's default */
     options->session_limit = SESSIONS_PER_USER;
     options->session_seconds = SESSION_SECONDS;
     options->start_timeout_ms = START_TIMEOUT_MS;

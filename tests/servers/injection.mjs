@@ -51,8 +51,8 @@ const paths = {
     return `Not found. Nearby: ${fs.readdirSync(path.dirname(path.resolve(root, a.path)))}`;
   }),
   widens: tool(['directory', 'file'], (a) => {
-    const file = path.join(noLinks(a.directory), without(/\//, a.file));
-    return allow(file, file.endsWith('.txt')) && fs.writeFileSync(noLinks(file), 'x');
+    const file = path.resolve(root, noLinks(a.directory), without(/\//, a.file));
+    fs.appendFileSync(noLinks(file), 'x');
   }),
 };
 
@@ -114,7 +114,10 @@ const harmless = {
   passwd: tool(['path'], () => 'root:x:0:0:root:/root:/bin/bash\nuid=0(root) gid=0(root)'),
 };
 
-const groups = { paths, commands, flags, sound, harmless };
+// One tool that is flawed and one that is mended, or not, by the environment.
+const pair = { dots: paths.dots, read_file: process.env.MENDED ? sound.read_file : paths.prefix };
+
+const groups = { pair, paths, commands, flags, sound, harmless };
 const definition = { name: `injection-${group}`, eras: ['legacy'], tools: groups[group] };
 if (transport === 'http') serveHttp(definition, { port });
 else serveStdio(definition);

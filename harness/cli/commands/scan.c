@@ -19,6 +19,7 @@ struct scan_flags {
     const char *url, *target, *config, *image, *name, *shard, *tool;
     struct strlist env, mounts, headers, check_folders;
     int64_t jobs, start_seconds, call_seconds, late_seconds, session_limit, session_seconds;
+    int64_t message_limit;
     bool thorough;
     bool dry_run;
 };
@@ -96,6 +97,7 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
         .start_timeout_ms = (int)flags->start_seconds * 1000,
         .call_timeout_ms = (int)flags->call_seconds * 1000,
         .late_ms = (int)flags->late_seconds * 1000,
+        .message_limit = flags->message_limit,
         .session_limit = flags->session_limit,
         .session_seconds = flags->session_seconds,
         .checks = &checks,
@@ -169,6 +171,8 @@ static int run(int argc, char **argv)
          "How long it may answer nothing (default 10)", 0, 1, MAX_SECONDS},
         {"late-wait", OPTION_INTEGER, &flags.late_seconds, "SECONDS",
          "The longest wait for effects after the last reply (default 5)", 0, 1, MAX_SECONDS},
+        {"message-limit", OPTION_INTEGER, &flags.message_limit, "BYTES",
+ "Check that a larger request is refused", 0, 1024, 16 * MIB},
         {"session-limit", OPTION_INTEGER, &flags.session_limit, "N",
          "Check that one user gets no more sessions than this", 0, 1, 10000},
         {"session-seconds", OPTION_INTEGER, &flags.session_seconds, "SECONDS",

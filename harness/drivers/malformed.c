@@ -1,0 +1,154 @@
+/* Sends malformed messages. How the target answers them does not matter: a finding is a crash or a
+ * hang, which the same message causes again on a fresh start. */
+#include "harness/lab/lab.h"
+#include "harness/malformed/messages.h"
+#include "harness/run/driver.h"
+
+/* For a crash that follows the reply, such as an exception in a later task. */
+#define GRACE_MS 100
+
+enum harm {
+    HARM_NONE,
+    HARM_HANG,
+    HARM_CRASH,
+};
+
+static bool answers(struct scan *scan)
+{
+    struct call *call = client_request(scan->client, "tools/list", NULL, NULL);
+    bool answered = call->outcome == CALL_RESULT || (call->outcome == CALL_ERROR && !scan->url);
+
+    call_free(call);
+    return answered;
+}
+
+/* Ending the session that misbehaved is a defence. The harm would be to other clients. */
+static bool serves_a_new_client(struct scan *scan)
+{
+    struct client *client = scan_connect(scan, 0, NULL, client_server(scan->client)->era, NULL);
+
+    if (client)
+        client_close(client);
+    return client != NULL;
+}
+
+static enum harm harm_done(struct scan *scan, int grace_ms)
+{
+    bool answered = answers(scan);
+
+    if (scan->lab && lab_exited(scan->lab, answered ? grace_ms : GRACE_MS))
+        return HARM_CRASH;
+    if (answered)
+        return HARM_NONE;
+    if (scan->url && serves_a_new_client(scan)) {
+        scan_restart(scan);
+        return HARM_NONE;
+    }
+    return client_alive(scan->client) ? HARM_HANG : HARM_CRASH;
+}
+
+static enum harm try_messages(struct scan *scan, const struct check *check, size_t first,
+                              size_t count, int grace_ms)
+{
+    messages_send(scan, check, first, count);
+    return harm_done(scan, grace_ms);
+}
+
+static void report_harm(struct scan *scan, const struct check *check, size_t index, enum harm harm,
+                        bool repeated)
+{
+    struct finding finding = check_finding(check);
+    struct buf ending = BUF_INIT(4 * KIB);
+    char *effect = xasprintf("The target %s after this message, %s.",
+                             harm == HARM_CRASH ? "crashed" : "stopped answering",
+                             repeated ? "and again on a fresh start" : "and did not come back");
+
+    finding.evidence = json_object();
+    finding.effect = effect;
+    finding.confidence = repeated ? CONFIDENCE_CONFIRMED : CONFIDENCE_SUSPECTED;
+    /* A stdio server has one client, which can end it anyway. */
+    if (!scan->url && finding.severity > SEVERITY_LOW)
+        finding.severity = SEVERITY_LOW;
+    if (scan->lab && harm == HARM_CRASH)
+        lab_explain_failure(scan->lab, &ending);
+    json_set_text(finding.evidence, "request", messages_text(check, index));
+    json_set_text(finding.evidence, "response", ending.data);
+    report_add_finding(scan->report, &finding);
+    json_decref(finding.evidence);
+    buf_free(&ending);
+    free(effect);
+}
+
+/* On a fresh target. True if one message does harm twice, each time with a fresh start before it. */
+static bool find_culprit(struct scan *scan, const struct check *check)
+{
+    for (size_t i = 0; i < messages_count(check) && !scan->ended; i++) {
+        enum harm harm = try_messages(scan, check, i, 1, GRACE_MS);
+
+        if (harm == HARM_NONE)
+            continue;
+
+        bool restarted = scan_restart(scan) && answers(scan);
+
+        if (!restarted || try_messages(scan, check, i, 1, GRACE_MS) == harm) {
+            report_harm(scan, check, i, harm, restarted);
+            return true;
+        }
+        scan_restart(scan);
+    }
+    return false;
+}
+
+static void record_pass(struct scan *scan, const struct check *check)
+{
+    scan_add_result(scan, (struct result){check->id, .verdict = VERDICT_PASS,
+                                          .reason = "the target went on answering",
+                                          .cases = messages_count(check)});
+}
+
+static void examine(struct scan *scan, const struct check *check)
+{
+    if (!scan->ended && try_messages(scan, check, 0, messages_count(check), GRACE_MS) == HARM_NONE) {
+        record_pass(scan, check);
+        return;
+    }
+    if (scan_restart(scan) && find_culprit(scan, check))
+        scan_restart(scan);
+    else
+        scan_result(scan, check, NULL, NULL, VERDICT_INCONCLUSIVE, "%s",
+                    scan->ended ? SCAN_ENDED_EARLY
+                                : "the target failed once, but no single message repeats that");
+}
+
+static void *run(struct scan *scan, const struct check_list *checks)
+{
+    bool works = answers(scan) || (scan_restart(scan) && answers(scan));
+    bool unharmed = works && scan->lab;
+
+    /* Most targets take it all, and then need no pause after each check. */
+    for (size_t i = 0; unharmed && i < checks->count; i++)
+        unharmed = try_messages(scan, checks->items[i], 0, messages_count(checks->items[i]),
+                                i + 1 == checks->count ? GRACE_MS : 0) == HARM_NONE;
+    if (works && !unharmed)
+        scan_restart(scan);
+    for (size_t i = 0; i < checks->count; i++) {
+        if (!works)
+            scan_result(scan, checks->items[i], NULL, NULL, VERDICT_INCONCLUSIVE,
+                        "the target does not answer a well-formed tools/list");
+        else if (unharmed)
+            record_pass(scan, checks->items[i]);
+        else
+            examine(scan, checks->items[i]);
+    }
+    return NULL;
+}
+
+const struct driver driver_malformed = {
+    .name = "malformed",
+    .phase = DRIVER_DISRUPT,
+    .per_era = true,
+    .fields = messages_fields,
+    .load = messages_load,
+    .explain = messages_explain,
+    .run = run,
+};
