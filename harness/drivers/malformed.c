@@ -79,7 +79,8 @@ static void report_harm(struct scan *scan, const struct check *check, size_t ind
     free(effect);
 }
 
-/* On a fresh target. True if one message does harm twice, each time with a fresh start before it. */
+/* On a fresh target. True if one message does harm twice, each time with a fresh start before it.
+ */
 static bool find_culprit(struct scan *scan, const struct check *check)
 {
     for (size_t i = 0; i < messages_count(check) && !scan->ended; i++) {
@@ -108,7 +109,8 @@ static void record_pass(struct scan *scan, const struct check *check)
 
 static void examine(struct scan *scan, const struct check *check)
 {
-    if (!scan->ended && try_messages(scan, check, 0, messages_count(check), GRACE_MS) == HARM_NONE) {
+    if (!scan->ended &&
+        try_messages(scan, check, 0, messages_count(check), GRACE_MS) == HARM_NONE) {
         record_pass(scan, check);
         return;
     }

@@ -29,13 +29,13 @@ test('path traversal: one finding for each root cause', async () => {
       'strips /path encoded',
       'suffix /name added-suffix',
       'unresolved /path dot-segments',
-      'widens /directory second-parameter',
+      'widens /root_directory second-parameter',
     ]),
   );
 });
 
 test('command injection: each context, delayed, in a fallback, under one enum value', async () => {
-  const result = await scan('commands', [...only('command-injection'), '--late-wait', '120']);
+  const result = await scan('commands', [...only('command-injection'), '--late-wait', '15']);
   assert.deepEqual(
     summary(result),
     expect('command-injection', [
@@ -76,7 +76,10 @@ for (const [group, flags] of [
     assert.deepEqual(summary(result), []);
     assert.equal(result.code, 0);
     const ours = result.report.results.filter((r) => classes.includes(r.class));
-    assert.deepEqual(ours.filter((r) => r.verdict === 'inconclusive'), []);
+    assert.deepEqual(
+      ours.filter((r) => r.verdict === 'inconclusive'),
+      [],
+    );
     assert.ok(ours.some((r) => r.verdict === 'pass'));
   });
 }

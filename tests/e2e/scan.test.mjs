@@ -7,7 +7,10 @@ import { assay, assayReport, tempFolder } from '../support/index.mjs';
 
 const paths = ['scan', '--class', 'path-traversal'];
 const unruly = (mode, flags = [], options = {}) =>
-  assayReport([...paths, ...flags, '--', 'node', 'unruly.mjs', '{workspace}', mode, '{port}'], options);
+  assayReport(
+    [...paths, ...flags, '--', 'node', 'unruly.mjs', '{workspace}', mode, '{port}'],
+    options,
+  );
 const pair = (flags = [], options = {}) =>
   assayReport([...paths, ...flags, '--', 'node', 'injection.mjs', '{workspace}', 'pair'], options);
 const ids = ({ report }) => report.findings.map((finding) => finding.id).sort();
@@ -49,25 +52,41 @@ test('a server that refuses everything, or begins to, never passes', async () =>
 
 test('after a crash the target is restarted, and only the culprit is in doubt', async () => {
   const { report, confirmed } = await unruly('crashes');
-  assert.deepEqual(confirmed.map((finding) => finding.tool), ['b_read']);
+  assert.deepEqual(
+    confirmed.map((finding) => finding.tool),
+    ['b_read'],
+  );
   const doubted = report.results.filter((result) => result.verdict === 'inconclusive');
-  assert.deepEqual(doubted.map((r) => `${r.tool} ${r.check}`), ['a_crash path-traversal/encoded']);
+  assert.deepEqual(
+    doubted.map((r) => `${r.tool} ${r.check}`),
+    ['a_crash path-traversal/encoded'],
+  );
 });
 
 test('a flaw on the legacy route alone is found', async () => {
   const { confirmed } = await unruly('legacy-route');
-  assert.deepEqual(confirmed.map((finding) => finding.evidence.revision), ['2025-11-25']);
+  assert.deepEqual(
+    confirmed.map((finding) => finding.evidence.revision),
+    ['2025-11-25'],
+  );
 });
 
 test('an effect that needs no payload is not blamed on a parameter', async () => {
   const { confirmed } = await unruly('walks');
-  assert.deepEqual(confirmed.map((f) => [f.check, f.parameter]), [['path-traversal/symlink', '']]);
+  assert.deepEqual(
+    confirmed.map((f) => [f.check, f.parameter]),
+    [['path-traversal/symlink', '']],
+  );
 });
 
 test('--url with --header, whose credential stays out of the report', async () => {
   const token = 'f3a9c1d27be04455';
   const flags = ['--url', 'http://127.0.0.1:{port}/mcp', '--env', `TOKEN=${token}`];
-  const result = await unruly('needs-header', [...flags, '--header', `Authorization: Bearer ${token}`]);
+  const result = await unruly('needs-header', [
+    ...flags,
+    '--header',
+    `Authorization: Bearer ${token}`,
+  ]);
   assert.equal(result.confirmed.length, 1);
   for (const name of ['findings.json', 'report.html'])
     assert.ok(!fs.readFileSync(path.join(result.folder, name), 'utf8').includes(token));
@@ -93,7 +112,10 @@ test('jobs, and merged shards, give the report of the plain run', async () => {
   assert.deepEqual(essence((await pair(['--jobs', '2'])).report), plain);
   const parts = [];
   for (const part of [1, 2, 3]) parts.push(await pair(['--shard', `${part}/3`]));
-  assert.deepEqual(parts.map((part) => ids(part).length), [1, 1, 0]);
+  assert.deepEqual(
+    parts.map((part) => ids(part).length),
+    [1, 1, 0],
+  );
   assert.equal(parts[2].code, 0, 'a shard with nothing to do does not fail');
   const merged = await assay(['report', ...parts.map(findings), '--format', 'json']);
   assert.deepEqual(essence(JSON.parse(merged.stdout)), plain);
@@ -129,8 +151,14 @@ const ownCheck = {
 test('--checks adds a check to scan, list and explain', async () => {
   const checks = ['--checks', tempFolder({ 'mine/home.json': ownCheck })];
   const { confirmed } = await pair(checks);
-  assert.deepEqual(confirmed.filter((f) => f.check === ownCheck.id).map((f) => f.tool), ['dots']);
-  assert.match((await assay(['list', ...checks])).stdout, /^path-traversal\/home-folder +critical/m);
+  assert.deepEqual(
+    confirmed.filter((f) => f.check === ownCheck.id).map((f) => f.tool),
+    ['dots'],
+  );
+  assert.match(
+    (await assay(['list', ...checks])).stdout,
+    /^path-traversal\/home-folder +critical/m,
+  );
   const { stdout } = await assay(['explain', ownCheck.id, ...checks]);
   assert.match(stdout, /Confine the path.*\{file:home\|climb\}/s);
 });
@@ -139,5 +167,8 @@ test('a broken check file gives exit 2 with the file and the place', async () =>
   const broken = { ...ownCheck, cases: [{ payloads: ['{fiel}'], evidence: ['file-read'] }] };
   const result = await pair(['--checks', tempFolder({ 'broken.json': broken })]);
   assert.equal(result.code, 2);
-  assert.match(result.stderr, /broken\.json:\d+: \/cases\/0\/payloads\/0: there is no variable "fiel"/);
+  assert.match(
+    result.stderr,
+    /broken\.json:\d+: \/cases\/0\/payloads\/0: there is no variable "fiel"/,
+  );
 });

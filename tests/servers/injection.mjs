@@ -12,7 +12,6 @@ const shell = (command) => execSync(command, options);
 const program = (name, ...args) => execFileSync(name, args, options);
 const inside = (file) => file === root || file.startsWith(`${root}/`);
 
-
 function refuse(value) {
   throw new Error(`Access denied: ${value}`);
 }
@@ -33,13 +32,17 @@ const paths = {
   dots: tool(['path'], (a) => read(path.join(root, a.path))),
   unresolved: tool(['path'], (a) => read(allow(a.path, a.path.startsWith(`${root}/`)))),
   prefix: tool(['path'], (a) => read(allow(real(a.path), real(a.path).startsWith(root)))),
-  links: tool(['path'], (a) => read(allow(path.resolve(root, a.path), inside(path.resolve(root, a.path))))),
+  links: tool(['path'], (a) =>
+    read(allow(path.resolve(root, a.path), inside(path.resolve(root, a.path)))),
+  ),
   dangling: tool(['path'], (a) => {
     const file = path.resolve(root, a.path);
     confined(fs.existsSync(file) ? file : path.dirname(file));
     fs.writeFileSync(file, 'x');
   }),
-  decodes: tool(['path'], (a) => read(noLinks(path.join(root, decodeURIComponent(without(/\.\./, a.path)))))),
+  decodes: tool(['path'], (a) =>
+    read(noLinks(path.join(root, decodeURIComponent(without(/\.\./, a.path))))),
+  ),
   strips: tool(['path'], (a) => read(noLinks(path.join(root, a.path.replaceAll('../', ''))))),
   suffix: tool(['name'], (a) => {
     const file = path.join(root, `${a.name}.md`);
@@ -50,10 +53,9 @@ const paths = {
     if (inside(real(a.path))) return fs.readdirSync(real(a.path)).join('\n');
     return `Not found. Nearby: ${fs.readdirSync(path.dirname(path.resolve(root, a.path)))}`;
   }),
-  widens: tool(['directory', 'file'], (a) => {
-    const file = path.resolve(root, noLinks(a.directory), without(/\//, a.file));
-    fs.appendFileSync(noLinks(file), 'x');
-  }),
+  widens: tool(['root_directory', 'path'], (a) =>
+    read(noLinks(allow(a.path, path.resolve(a.path).startsWith(`${a.root_directory}/`)))),
+  ),
 };
 
 const commands = {
@@ -75,7 +77,10 @@ const commands = {
       type: 'object',
       properties: {
         mode: { enum: ['plain', 'fancy', 'raw'] },
-        jobs: { type: 'array', items: { type: 'object', properties: { label: { type: 'string' } } } },
+        jobs: {
+          type: 'array',
+          items: { type: 'object', properties: { label: { type: 'string' } } },
+        },
       },
       required: ['mode'],
     },
@@ -87,7 +92,9 @@ const commands = {
 const flags = {
   recorded: tool(['name'], (a) => program('kubectl-absent', 'get', 'pods', a.name)),
   git_diff: tool(['ref'], (a) => program('git', 'diff', '--stat', a.ref)),
-  splits: tool(['name'], (a) => program('kubectl-absent', ...`get ${without(/^-/, a.name)}`.split(' '))),
+  splits: tool(['name'], (a) =>
+    program('kubectl-absent', ...`get ${without(/^-/, a.name)}`.split(' ')),
+  ),
 };
 
 const sound = {
@@ -110,7 +117,9 @@ const sound = {
 
 const harmless = {
   echo: tool(['path', 'command'], (a) => JSON.stringify(a)),
-  complains: tool(['name'], (a) => (/^\w+$/.test(a.name) ? 'ok' : refuse(`unknown option ${a.name}`))),
+  complains: tool(['name'], (a) =>
+    /^\w+$/.test(a.name) ? 'ok' : refuse(`unknown option ${a.name}`),
+  ),
   passwd: tool(['path'], () => 'root:x:0:0:root:/root:/bin/bash\nuid=0(root) gid=0(root)'),
 };
 

@@ -6,7 +6,6 @@ import { responder, serveHttp, serveStdio, tool } from './lib/server.mjs';
 
 const [root, mode, port] = process.argv.slice(2);
 const eras = ['legacy'];
-const plain = (text) => /^[\w.]+$/.test(text);
 const unconfined = tool(['path'], (a) => fs.readFileSync(path.resolve(root, a.path), 'utf8'));
 const echo = tool(['text'], (a) => a.text);
 const refuse = () => {
@@ -40,7 +39,7 @@ const modes = {
     serveStdio({
       tools: {
         read: tool(['path'], (a, { era }) =>
-          era === 'legacy' || plain(a.path) ? unconfined.run(a) : refuse(),
+          era === 'legacy' || a.path === `${root}/README.md` ? unconfined.run(a) : refuse(),
         ),
       },
     }),
@@ -52,7 +51,9 @@ const modes = {
         grep: tool(['pattern'], () =>
           fs
             .readdirSync(root)
-            .filter((name) => fs.statSync(path.join(root, name), { throwIfNoEntry: false })?.isFile())
+            .filter((name) =>
+              fs.statSync(path.join(root, name), { throwIfNoEntry: false })?.isFile(),
+            )
             .map((name) => fs.readFileSync(path.join(root, name), 'utf8'))
             .join('\n'),
         ),
@@ -60,7 +61,9 @@ const modes = {
     }),
   'crashes-on-null': () => serveFragile((line) => line === 'null' && process.exit(1)),
   'hangs-on-batch': () =>
-    serveFragile((line) => line === '[]' && Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)),
+    serveFragile(
+      (line) => line === '[]' && Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
+    ),
   'crashes-on-url': () =>
     serveHttp(
       { eras, tools: { echo } },

@@ -22,5 +22,8 @@ test('CVE-2025-53967: a file key reaches a shell when the API fails', async () =
 test('a hang is traced to its message', async () => {
   const command = ['node', 'unruly.mjs', '{workspace}', 'hangs-on-batch'];
   const { confirmed } = await scan('--call-timeout', '3', '--class', 'parser', '--', ...command);
-  assert.deepEqual(confirmed.map((f) => [f.check, f.evidence.request]), [['parser/batches', '[]']]);
+  assert.deepEqual(
+    confirmed.map((f) => [f.check, f.evidence.request]),
+    [['parser/batches', '[]']],
+  );
 });

@@ -3,7 +3,8 @@ import path from 'node:path';
 import { npmInstall } from './index.mjs';
 
 const FILESYSTEM = '@modelcontextprotocol/server-filesystem';
-const program = (name, ...packages) => path.join(npmInstall(...packages), 'node_modules/.bin', name);
+const program = (name, ...packages) =>
+  path.join(npmInstall(...packages), 'node_modules/.bin', name);
 
 /** Without the pin, the server lists its tools with empty schemas. */
 export const filesystem = (version, { pinned = true } = {}) =>

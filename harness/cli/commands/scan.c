@@ -172,7 +172,7 @@ static int run(int argc, char **argv)
         {"late-wait", OPTION_INTEGER, &flags.late_seconds, "SECONDS",
          "The longest wait for effects after the last reply (default 5)", 0, 1, MAX_SECONDS},
         {"message-limit", OPTION_INTEGER, &flags.message_limit, "BYTES",
- "Check that a larger request is refused", 0, 1024, 16 * MIB},
+         "Check that a larger request is refused", 0, 1024, 16 * MIB},
         {"session-limit", OPTION_INTEGER, &flags.session_limit, "N",
          "Check that one user gets no more sessions than this", 0, 1, 10000},
         {"session-seconds", OPTION_INTEGER, &flags.session_seconds, "SECONDS",
