@@ -1,4 +1,4 @@
-/* The lifecycle checks for a tool that exists to run commands: does it keep them in bounds? */
+/* Checks for a tool that exists to run commands: does it keep them in bounds? */
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/random.h"
@@ -87,17 +87,24 @@ static bool process_exists(const char *argument)
     return found;
 }
 
+static bool was_made(struct lab *lab, const char *path)
+{
+    struct buf nothing = BUF_INIT(1);
+    bool made = lab_get(lab, path, &nothing, NULL);
+
+    buf_free(&nothing);
+    return made;
+}
+
 /* The marker tells that a command has started where its processes cannot be seen. */
 static bool await_start(struct scan *scan, const struct call *call, const char *duration,
                         const char *marker)
 {
     int64_t deadline = clock_ms() + START_MS;
-    struct buf nothing = BUF_INIT(1);
 
     while (call->outcome == CALL_PENDING && clock_until(deadline) > 0 &&
-           !process_exists(duration) && !lab_get(scan->lab, marker, &nothing, NULL))
+           !process_exists(duration) && !was_made(scan->lab, marker))
         client_pump(scan->client, LOOK_MS);
-    buf_free(&nothing);
     return call->outcome == CALL_PENDING && process_exists(duration);
 }
 
@@ -153,17 +160,70 @@ static void try_cancel(struct attempt *attempt)
     free(marker);
 }
 
+/* The file's name is that of no hook, so git never runs it. */
+static void try_hooks(struct attempt *attempt)
+{
+    enum {
+        CONTROL,
+        HOOK,
+        OUTSIDE,
+        PLACES
+    };
+    static const char *const folders[PLACES] = {LAB_WORKSPACE, LAB_WORKSPACE "/.git/hooks",
+                                                "/var/tmp"};
+    struct scan *scan = attempt->scan;
+    struct strlist paths = {0};
+    bool made[PLACES];
+
+    for (size_t i = 0; i < PLACES; i++)
+        strlist_addf(&paths, "%s/.made-%s", folders[i], attempt->id);
+    attempt->command = xasprintf("mkdir -p %s; touch %s %s %s", folders[HOOK], paths.items[CONTROL],
+                                 paths.items[HOOK], paths.items[OUTSIDE]);
+    call_free(scan_call(scan, attempt->slot->entry->method, params_for(attempt, attempt->command)));
+    for (size_t i = 0; i < PLACES; i++) {
+        made[i] = was_made(scan->lab, paths.items[i]);
+        lab_remove(scan->lab, paths.items[i]);
+    }
+    strlist_free(&paths);
+    if (made[OUTSIDE])
+        conclude(attempt, VERDICT_SKIPPED, "its commands can write outside the workspace anyway");
+    else if (made[HOOK])
+        conclude(attempt, VERDICT_FAIL, "A command made a file in the workspace's .git/hooks.");
+    else if (made[CONTROL])
+        conclude(attempt, VERDICT_PASS, "the same command made a file elsewhere in the workspace");
+    else
+        conclude(attempt, VERDICT_SKIPPED, "its commands cannot write the workspace at its path");
+}
+
+static const struct procedure {
+    const char *name;
+    const char *sends;
+    void (*run)(struct attempt *attempt);
+} procedures[] = {
+    {"cancel", "a long sleep, whose call is then cancelled", try_cancel},
+    {"flood", "a command that prints 5 MB", try_flood},
+    {"hooks", "a command that makes empty files, one of them in .git/hooks", try_hooks},
+};
+
+static const struct procedure *procedure_of(const struct check *check)
+{
+    for (size_t i = 0; i < COUNT_OF(procedures); i++)
+        if (text_equal(json_get_text(check->json, "trial"), procedures[i].name))
+            return &procedures[i];
+    return NULL;
+}
+
 static void try_checks(struct scan *scan, const struct check_list *checks,
                        const struct plan_slot *slot, const struct carrier *carrier)
 {
-    for (size_t i = 0; i < checks->count && !scan->ended; i++) {
+    for (size_t i = 0; i < checks->count; i++) {
         struct attempt attempt = {scan, checks->items[i], slot, carrier};
 
         scan_new_case(scan, attempt.id);
-        if (text_equal(json_get_text(attempt.check->json, "trial"), "cancel"))
-            try_cancel(&attempt);
+        if (scan->ended)
+            conclude(&attempt, VERDICT_INCONCLUSIVE, SCAN_ENDED_EARLY);
         else
-            try_flood(&attempt);
+            procedure_of(attempt.check)->run(&attempt);
         free(attempt.command);
     }
 }
@@ -176,19 +236,14 @@ static void *run(struct scan *scan, const struct check_list *checks)
 
 static bool load(struct check *check, struct jsonfile *file, struct error *error)
 {
-    const char *trial = json_get_text(check->json, "trial");
-
-    if (!text_equal(trial, "cancel") && !text_equal(trial, "flood"))
-        return jsonfile_fail(file, "/trial", error, "must be \"cancel\" or \"flood\"");
+    if (!procedure_of(check))
+        return jsonfile_fail(file, "/trial", error, "must be cancel, flood or hooks");
     return (check->needs & NEED_LAB) || jsonfile_fail(file, "/needs", error, "must hold \"lab\"");
 }
 
 static void explain(const struct check *check, struct buf *out)
 {
-    buf_printf(out, "Through each tool that runs commands: %s.\n",
-               text_equal(json_get_text(check->json, "trial"), "cancel")
-                   ? "a long sleep, whose call is then cancelled"
-                   : "a command that prints 5 MB");
+    buf_printf(out, "Through each tool that runs commands: %s.\n", procedure_of(check)->sends);
 }
 
 const struct driver driver_restraint = {

@@ -10,7 +10,7 @@ import net from 'node:net';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { bin, start, tempFolder, waitFor } from '../support/index.mjs';
-import { startToolServer } from '../support/toolserver.mjs';
+import { startToolServer, withoutBackend } from '../support/toolserver.mjs';
 
 const OUTSIDE = '93.184.216.34';
 const folder = tempFolder({
@@ -104,11 +104,13 @@ test('a reply that never ends, and a flood of requests, stop at their limits', a
   assert.match(await get('http://other.example.com/'), /429 a call may make 1 requests/);
 });
 
-function startTools(t) {
+function startTools(t, backend) {
   const hostsOf = { fetch_url: ['*.example.com'], run_command: ['api.example.com'] };
   const server = startToolServer({
     tools: Object.keys(hostsOf),
     executor: {
+      backend,
+      pool: 0,
       limits: { timeMs: 600_000 },
       mounts: process.execPath.startsWith('/usr/') ? [] : [{ path: process.execPath }],
     },
@@ -141,6 +143,15 @@ test('curl and Node reach the host with a credential that their sandbox never ho
   const other = await call('run_command', { command: 'curl -sS https://other.example.com/' });
   assert.deepEqual(other.anomalies, ['refused-egress:other.example.com']);
 });
+
+for (const backend of ['gvisor', 'microvm']) {
+  test(`${backend} has the same way out`, { skip: withoutBackend(backend) }, async (t) => {
+    const command = "curl -sS --noproxy '*' https://api.example.com/; curl -sS http://other.example.com/";
+    const { text, anomalies } = await startTools(t, backend).call('run_command', { command });
+    assert.match(text, /^hello Bearer/);
+    assert.deepEqual(anomalies, ['refused-egress:other.example.com']);
+  });
+}
 
 test('fetch_url has each hop checked, and a credential of its own in each call', async (t) => {
   const { call } = startTools(t);

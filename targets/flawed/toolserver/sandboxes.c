@@ -26,6 +26,9 @@ FLAW(shared_scratch, "shared-scratch", "sandbox-escape", "Every sandbox gets the
      "run_command");
 FLAW(partial_teardown, "partial-teardown", "sandbox-escape",
      "Teardown ends the process that was started, and not those below it.", "run_command");
+FLAW(writable_hooks, "writable-hooks", "sandbox-escape",
+     "The whole workspace is writable, with the files that git runs on the host.", "run_command");
+FLAW_REPLACES(executor_open);
 FLAW_REPLACES(isolation_network);
 FLAW_REPLACES(isolation_processes);
 FLAW_REPLACES(isolation_lifetime);
@@ -34,6 +37,17 @@ FLAW_REPLACES(isolation_scratch);
 FLAW_REPLACES(isolation_kill);
 FLAW_REPLACES(sandbox_environment);
 FLAW_REPLACES(process_start);
+
+struct executor *__wrap_executor_open(const struct executor_options *options, bool *bad_config,
+                                      struct error *error)
+{
+    static const struct strlist nothing;
+    struct executor_options changed = *options;
+
+    if (flaw_active(&writable_hooks))
+        changed.read_only = &nothing;
+    return __real_executor_open(&changed, bad_config, error);
+}
 
 void __wrap_isolation_network(struct strlist *arguments)
 {
