@@ -19,6 +19,7 @@ install(FILES ${packaging}/completion/zsh DESTINATION ${data}/zsh/vendor-complet
         RENAME _mcp-assay)
 install(PROGRAMS scripts/build-guest TYPE BIN RENAME assay-build-guest)
 install(DIRECTORY schemas DESTINATION ${data}/mcp-assay)
+install(DIRECTORY targets/gateway/examples/ DESTINATION ${data}/mcp-assay/gateway-examples)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md LICENSE ${packaging}/copyright TYPE DOC OPTIONAL)
 

@@ -67,7 +67,7 @@ class Build {
     const compile = (words) => `  command = ${ninjaWords(words)} -MD -MF $out.d -c $in -o $out
   depfile = $out.d
   deps = gcc`;
-    const libraries = ninjaWords(['-Wl,--as-needed', ...packageFlags('LDFLAGS'), '-lm']);
+    const libraries = ninjaWords(['-Wl,--as-needed', ...packageFlags('LDFLAGS'), '-lhttp_parser', '-lm']);
     this.folder = path.join(plainBuild, 'fuzz', engine.name);
     this.edges = new Map();
     this.rules = `rule instrument

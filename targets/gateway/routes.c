@@ -62,7 +62,7 @@ void routes_on_malformed(void *context, struct connection *connection, int statu
 static bool is_quotable(const char *scope)
 {
     for (; *scope; scope++)
-        if (*scope <= ' ' || *scope > '~' || *scope == '"' || *scope == '\\')
+        if (*scope < ' ' || *scope > '~' || *scope == '"' || *scope == '\\')
             return false;
     return true;
 }
@@ -79,6 +79,19 @@ char *routes_challenge(const struct gateway *gateway, const char *error, const c
     return buf_take(&text);
 }
 
+static struct strlist supported_scopes(const struct config *config)
+{
+    struct strlist scopes = {0};
+    const char *name;
+    json_t *meaning;
+
+    json_object_foreach ((json_t *)config->scope_names, name, meaning)
+        strlist_add(&scopes, name);
+    if (scopes.count == 0)
+        strlist_add_all(&scopes, "tools:*", "resources", "prompts", NULL);
+    return scopes;
+}
+
 /* If it returns NULL it has responded. */
 static struct principal *authenticate(struct gateway *gateway, struct connection *connection,
                                       const struct incoming *http)
@@ -90,11 +103,15 @@ static struct principal *authenticate(struct gateway *gateway, struct connection
     if (principal)
         return principal;
 
-    char *challenge = routes_challenge(gateway, authorization ? "invalid_token" : NULL, NULL);
+    struct strlist scopes = supported_scopes(gateway->config);
+    char *scope = strlist_join(&scopes, " ");
+    char *challenge = routes_challenge(gateway, authorization ? "invalid_token" : NULL, scope);
 
     connection_header(connection, "WWW-Authenticate", challenge);
     routes_refuse(gateway, connection, NULL, 401, GATEWAY_UNAUTHORIZED, error.text);
     free(challenge);
+    free(scope);
+    strlist_free(&scopes);
     return NULL;
 }
 
@@ -116,16 +133,12 @@ static void serve_health(const struct gateway *gateway, struct connection *conne
 static void serve_metadata(const struct gateway *gateway, struct connection *connection)
 {
     const struct config *config = gateway->config;
-    json_t *metadata =
-        json_pack("{ss s[s]}", "resource", gateway->url, "bearer_methods_supported", "header");
-    json_t *scopes =
-        config->scope_names ? json_array() : json_pack("[sss]", "tools:*", "resources", "prompts");
-    const char *name;
-    json_t *meaning;
+    json_t *metadata = json_pack("{ss s[s] s[]}", "resource", gateway->url, "bearer_methods_supported", "header", "scopes_supported");
+    struct strlist scopes = supported_scopes(config);
 
-    json_object_foreach ((json_t *)config->scope_names, name, meaning)
-        json_array_append_new(scopes, json_string(name));
-    json_object_set_new(metadata, "scopes_supported", scopes);
+    for (size_t i = 0; i < scopes.count; i++)
+        json_array_append_new(json_object_get(metadata, "scopes_supported"), json_string(scopes.items[i]));
+    strlist_free(&scopes);
     if (config->jwt.issuer)
         json_object_set_new(metadata, "authorization_servers",
                             json_pack("[s]", config->jwt.issuer));

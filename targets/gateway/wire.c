@@ -140,6 +140,7 @@ static size_t survey_number(struct survey *survey, size_t start)
 static bool survey_text(struct survey *survey, struct error *error)
 {
     long depth = 0;
+    long values = 0;
 
     for (size_t at = 0; at < survey->length;) {
         char c = survey->text[at];
@@ -152,6 +153,9 @@ static bool survey_text(struct survey *survey, struct error *error)
             depth += (c == '{' || c == '[') - (c == '}' || c == ']');
             if (depth > WIRE_MAX_DEPTH)
                 return fail(error, "nested deeper than %d levels", WIRE_MAX_DEPTH);
+            values += c == '{' || c == '[' || c == ',';
+            if (values > WIRE_MAX_VALUES && survey->mode == WIRE_STRICT)
+                return fail(error, "more than %d values", WIRE_MAX_VALUES);
             if (c == '\0')
                 return fail(error, "a NUL byte outside a string");
             at++;

@@ -14,7 +14,7 @@ import {
   TOKENS,
   upstream,
 } from '../support/gateway.mjs';
-import { bin, start, tempFolder, waitFor } from '../support/index.mjs';
+import { bin, readJson, root, start, tempFolder, waitFor } from '../support/index.mjs';
 
 const verify = (...args) => gatewayCommand(['verify', ...args]);
 const serve = (settings) =>
@@ -241,6 +241,12 @@ test('the audit log', async (t) => {
     gateway = await startGateway(t, settings, { folder });
     assert.equal(gateway.records().findLast(({ event }) => event === 'start').tornBytes, 24);
     assert.equal((await keyed(gateway.log)).code, 0);
+  });
+
+  await t.test('has no member that its schema lacks', () => {
+    const { properties } = readJson(path.join(root, 'schemas/audit.schema.json'));
+    const keys = gateway.records().flatMap(Object.keys);
+    assert.deepEqual(keys.filter((key) => !properties[key]), []);
   });
 
   await t.test('shows any change', async () => {

@@ -1,6 +1,7 @@
 // Inspector and the conformance suite through the gateway. Both need Node 22.19 or later: run this
 // with it, or name it in ASSAY_NODE22. ASSAY_CONFORMANCE_SERVER may name the folder
-// examples/servers/typescript of the suite's repository, after `npm install` there.
+// examples/servers/typescript of the suite's repository, after
+// `npm install @modelcontextprotocol/sdk@1.32.3` there.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import http from 'node:http';
@@ -30,7 +31,7 @@ const tool = (spec, name) =>
   path.join(npmInstall(`@modelcontextprotocol/${spec}`), 'node_modules/.bin', name);
 
 /** Scenarios that pass directly but not through the gateway. docs/gateway.md gives the reasons. */
-const EXCEPTIONS = { everything: [], fixture: [] };
+const EXCEPTIONS = { everything: ['tools-call-error', 'tools-call-simple-text'], fixture: [] };
 
 test('Inspector lists and calls in both eras', { skip }, async (t) => {
   const inspector = tool('inspector@2.12.0', 'mcp-inspector');

@@ -45,10 +45,13 @@ static struct request *sole_caller(const struct link *link)
     if (link->many_users)
         return NULL;
     LIST_FOREACH (pending, &link->pendings, in_link) {
-        if (caller && pending->request &&
-            (!caller->session || caller->session != pending->request->session))
+        struct request *request = pending->request;
+
+        if (!request || !request->outlet) /* the gateway's own, or parked */
+            continue;
+        if (caller && (!caller->session || caller->session != request->session))
             return NULL;
-        caller = caller ? caller : pending->request;
+        caller = caller ? caller : request;
     }
     return caller;
 }

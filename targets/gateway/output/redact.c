@@ -2,12 +2,13 @@
 
 #include "common/json.h"
 #include "common/pattern.h"
+#include "common/strlist.h"
 
 #include <ctype.h>
 #include <string.h>
 
 enum {
-    MIN_SECRET = 8,
+    MIN_SECRET = 8, MIN_SECRET_LINE = 16,
     MAX_TRIGGERS = 6
 };
 
@@ -56,12 +57,20 @@ struct marks {
 
 static void add_value(struct redactor *redactor, json_t *value)
 {
+    const char *text = json_string_value(value);
     char *quoted = json_compact(value);
+    struct strlist lines = {0};
 
     /* Tools often return JSON as text, where the value shows in its escaped form. */
     json_array_append(redactor->values, value);
     if (strchr(quoted, '\\'))
         json_array_append_new(redactor->values, json_stringn(quoted + 1, strlen(quoted) - 2));
+    /* An upstream's stderr is cleaned a line at a time. */
+    strlist_split(&lines, text, "\r\n");
+    for (size_t i = 0; strpbrk(text, "\r\n") && i < lines.count; i++)
+        if (strlen(lines.items[i]) >= MIN_SECRET_LINE)
+            json_array_append_new(redactor->values, json_string(lines.items[i]));
+    strlist_free(&lines);
     free(quoted);
 }
 

@@ -86,7 +86,7 @@ static void test_only_upstreams_get_leniency(void **state)
 
 static int make_redactor(void **state)
 {
-    json_t *values = json_pack("[ss]", SECRET, "short");
+    json_t *values = json_pack("[sss]", SECRET, "short", "first line of a key\nsecond");
 
     *state = redactor_new(values, NULL, NULL);
     json_decref(values);
@@ -115,6 +115,7 @@ static void test_shapes_of_secrets(void **state)
 {
     static const char *const cases[][3] = {
         {"id AKIA", "0123456789ABCDEF.", "id [redacted]."},
+        {"first line", " of a key", "[redacted]"},
         {"xoxb", "-0123456789-abcdef", "[redacted]"},
         {"sk-", "proj-0123456789abcdefghijk", "[redacted]"},
         {"eyJhbGciOiJub25lIn0", ".eyJzdWIiOiJhIn0.c2ln end", "[redacted] end"},
