@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     setenv("FUZZ_TOKEN", "0123456789abcdef", 1);
     setenv("FUZZ_EMPTY", "", 1);
-    if (config_parse(&config, "fuzz.json", (const char *)data, size, &error)) {
+    if (gateway_config_parse(&config, "fuzz.json", (const char *)data, size, &error)) {
         FUZZ_PROPERTY(config.token_count > 0 || config.jwt.issuer, 306,
                       "an accepted config has authentication");
         FUZZ_PROPERTY(address_is_loopback(config.listen.address) ||
@@ -41,6 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             FUZZ_PROPERTY(strlen(config.tokens[i].token) >= 16, 521,
                           "an accepted token is not short");
     }
-    config_free(&config);
+    gateway_config_free(&config);
     return 0;
 }

@@ -133,11 +133,13 @@ static void serve_health(const struct gateway *gateway, struct connection *conne
 static void serve_metadata(const struct gateway *gateway, struct connection *connection)
 {
     const struct config *config = gateway->config;
-    json_t *metadata = json_pack("{ss s[s] s[]}", "resource", gateway->url, "bearer_methods_supported", "header", "scopes_supported");
+    json_t *metadata = json_pack("{ss s[s] s[]}", "resource", gateway->url,
+                                 "bearer_methods_supported", "header", "scopes_supported");
     struct strlist scopes = supported_scopes(config);
 
     for (size_t i = 0; i < scopes.count; i++)
-        json_array_append_new(json_object_get(metadata, "scopes_supported"), json_string(scopes.items[i]));
+        json_array_append_new(json_object_get(metadata, "scopes_supported"),
+                              json_string(scopes.items[i]));
     strlist_free(&scopes);
     if (config->jwt.issuer)
         json_object_set_new(metadata, "authorization_servers",

@@ -22,7 +22,7 @@ enum wire_charset {
 
 enum {
     WIRE_MAX_DEPTH = 256,
- WIRE_MAX_VALUES = 250000, /* in strict mode: a tree takes far more memory than its text */
+    WIRE_MAX_VALUES = 250000, /* in strict mode: a tree takes far more memory than its text */
 
     WIRE_DIGEST_SIZE = 65
 };

@@ -246,7 +246,10 @@ test('the audit log', async (t) => {
   await t.test('has no member that its schema lacks', () => {
     const { properties } = readJson(path.join(root, 'schemas/audit.schema.json'));
     const keys = gateway.records().flatMap(Object.keys);
-    assert.deepEqual(keys.filter((key) => !properties[key]), []);
+    assert.deepEqual(
+      keys.filter((key) => !properties[key]),
+      [],
+    );
   });
 
   await t.test('shows any change', async () => {

@@ -79,7 +79,10 @@ test('the rules of the wire', async (t) => {
     assert.deepEqual(refused(await raw('echo', '{"text":"a"},"argumentſ":{}')), [400, -32600]);
     assert.deepEqual(refused(await raw('echo\\u0000', '{}')), [200, -32602]);
     assert.deepEqual(refused(await raw('echo', '['.repeat(9000))), [400, -32700]);
-    assert.match(textOf(await raw('echo', `[${'0,'.repeat(250_000)}0]`)), /more than 250000 values/);
+    assert.match(
+      textOf(await raw('echo', `[${'0,'.repeat(250_000)}0]`)),
+      /more than 250000 values/,
+    );
     assert.match(await client.text('echo', { text: 'a', TEXT: 5 }), /must be spelt "text"/);
   });
 

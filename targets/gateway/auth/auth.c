@@ -29,12 +29,6 @@ struct auth {
     int64_t keys_asked;
 };
 
-bool scope_is_known(const char *scope)
-{
-    return text_starts_with(scope, "tools:") || text_equal(scope, "resources") ||
-           text_equal(scope, "prompts") || text_equal(scope, "*");
-}
-
 struct principal *principal_hold(struct principal *principal)
 {
     principal->references++;

@@ -30,8 +30,6 @@ void auth_close(struct auth *auth);
 /* `authorization` is the header, or NULL. The result is valid until the next call or tick. */
 struct principal *auth_identify(struct auth *auth, const char *authorization, struct error *error);
 
-bool scope_is_known(const char *scope);
-
 bool principal_current(const struct gateway *gateway, const struct principal *principal);
 struct principal *principal_hold(struct principal *principal);
 void principal_release(struct principal *principal);

@@ -29,7 +29,8 @@ static int with_config(int argc, char **argv, const char *name, const char *abou
         return exit_code;
     if (!path)
         return options_refuse(&line, "--config is required");
-    if (!config_load(&config, path, &error) || (!serve && !gateway_check(&config, &error))) {
+    if (!gateway_config_load(&config, path, &error) ||
+        (!serve && !gateway_check(&config, &error))) {
         complain("%s", error.text);
         exit_code = EXIT_USAGE;
     } else if (serve) {
@@ -38,7 +39,7 @@ static int with_config(int argc, char **argv, const char *name, const char *abou
         puts("The configuration is valid.");
         exit_code = EXIT_CLEAN;
     }
-    config_free(&config);
+    gateway_config_free(&config);
     return exit_code;
 }
 
@@ -129,11 +130,11 @@ static int run_wrapped(const struct wrapping *wrapping)
     struct error error;
     int exit_code = EXIT_USAGE;
 
-    if (config_parse(&config, "options", text, strlen(text), &error))
+    if (gateway_config_parse(&config, "options", text, strlen(text), &error))
         exit_code = gateway_run(&config, wrapping->token_file);
     else
         complain("%s", error.text);
-    config_free(&config);
+    gateway_config_free(&config);
     free(text);
     return exit_code;
 }

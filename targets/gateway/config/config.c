@@ -95,6 +95,12 @@ static bool read_listen(struct reader *reader, struct listen_config *listen)
            (!tls || read_tls(reader, listen));
 }
 
+bool scope_is_known(const char *scope)
+{
+    return text_starts_with(scope, "tools:") || text_equal(scope, "resources") ||
+           text_equal(scope, "prompts") || text_equal(scope, "*");
+}
+
 static bool check_scopes(struct reader *reader, const char *key, const json_t *scopes)
 {
     for (size_t i = 0; i < json_array_size(scopes); i++) {
@@ -238,7 +244,7 @@ static bool check_transport(struct reader *reader, struct upstream_config *upstr
     if (upstream->command && json_string_length(json_array_get(upstream->command, 0)) == 0)
         return reader_refuse(reader, "command", "must begin with a program");
     return reader_url(reader, "url", upstream->url, plain) &&
-           reader_headers(reader, upstream->headers) &&
+           reader_header_map(reader, upstream->headers) &&
            reader_environment(reader, upstream->env, upstream->inherit_env) &&
            reader_path(reader, "caFile", &upstream->ca_file) &&
            reader_path(reader, "directory", &upstream->directory);
@@ -310,7 +316,7 @@ static bool read_approval(struct reader *reader, struct approval_config *approva
     if (!approval->webhook == !approval->terminal)
         return reader_refuse(reader, "", "needs one of \"webhook\" and \"terminal\"");
     return reader_url(reader, "webhook", approval->webhook, false) &&
-           reader_headers(reader, approval->headers) &&
+           reader_header_map(reader, approval->headers) &&
            reader_seconds(reader, "timeoutSeconds", &approval->timeout_ms);
 }
 
@@ -438,20 +444,20 @@ static bool read_config(struct config *config, struct error *error)
            (!redact || read_redact(&reader, config));
 }
 
-bool config_load(struct config *config, const char *path, struct error *error)
+bool gateway_config_load(struct config *config, const char *path, struct error *error)
 {
     *config = (struct config){0};
     return jsonfile_load(&config->file, path, error) && read_config(config, error);
 }
 
-bool config_parse(struct config *config, const char *name, const char *bytes, size_t length,
-                  struct error *error)
+bool gateway_config_parse(struct config *config, const char *name, const char *bytes, size_t length,
+                          struct error *error)
 {
     *config = (struct config){0};
     return jsonfile_parse(&config->file, name, bytes, length, error) && read_config(config, error);
 }
 
-void config_free(struct config *config)
+void gateway_config_free(struct config *config)
 {
     jsonfile_free(&config->file);
     strlist_free(&config->texts);

@@ -94,9 +94,12 @@ struct config {
 };
 
 /* Both leave a config that must be freed, even on failure. */
-bool config_load(struct config *config, const char *path, struct error *error);
-bool config_parse(struct config *config, const char *name, const char *bytes, size_t length,
-                  struct error *error);
-void config_free(struct config *config);
+bool gateway_config_load(struct config *config, const char *path, struct error *error);
+bool gateway_config_parse(struct config *config, const char *name, const char *bytes, size_t length,
+                          struct error *error);
+void gateway_config_free(struct config *config);
+
+/* Whether it is one of the gateway's own: tools:GLOB, resources, prompts or *. */
+bool scope_is_known(const char *scope);
 
 #endif

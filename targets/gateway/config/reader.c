@@ -178,7 +178,7 @@ static const char *variable_objection(const char *name, const char *value)
     return *name && !strchr(name, '=') ? NULL : "is not a variable's name";
 }
 
-bool reader_headers(struct reader *reader, const json_t *headers)
+bool reader_header_map(struct reader *reader, const json_t *headers)
 {
     return read_map(reader, "headers", headers, header_objection);
 }

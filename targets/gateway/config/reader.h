@@ -22,7 +22,7 @@ bool reader_url(struct reader *reader, const char *key, const char *url, bool al
 
 /* These expand ${NAME} in place, and note the secrets among the values. */
 bool reader_secret(struct reader *reader, const char *key, json_t *text);
-bool reader_headers(struct reader *reader, const json_t *headers);
+bool reader_header_map(struct reader *reader, const json_t *headers);
 bool reader_environment(struct reader *reader, const json_t *env, const json_t *inherited);
 
 const char *reader_keep(struct reader *reader, char *text);

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    MIN_SECRET = 8, MIN_SECRET_LINE = 16,
+    MIN_SECRET = 8,
+    MIN_SECRET_LINE = 16,
     MAX_TRIGGERS = 6
 };
 

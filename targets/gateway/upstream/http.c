@@ -333,8 +333,8 @@ static void http_close(struct link *link)
     free(channel);
 }
 
-const struct transport http_transport = {.open = http_open,
-                                         .send = http_send,
-                                         .close = http_close,
-                                         .forget = http_forget,
-                                         .tick = http_tick};
+const struct transport upstream_over_http = {.open = http_open,
+                                             .send = http_send,
+                                             .close = http_close,
+                                             .forget = http_forget,
+                                             .tick = http_tick};

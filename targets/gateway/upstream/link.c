@@ -127,7 +127,8 @@ static struct link *link_new(struct upstream *upstream, struct account *owner,
 
     *link = (struct link){.gateway = upstream->gateway,
                           .upstream = upstream,
-                          .transport = upstream->config->url ? &http_transport : &stdio_transport,
+                          .transport =
+                              upstream->config->url ? &upstream_over_http : &upstream_over_stdio,
                           .owner = account_hold(owner),
                           .session = session_hold(session),
                           .watched_uris = json_object()};

@@ -40,7 +40,7 @@ struct transport {
     void (*tick)(struct link *link, int64_t now);
 };
 
-extern const struct transport stdio_transport, http_transport;
+extern const struct transport upstream_over_stdio, upstream_over_http;
 
 struct link {
     LIST_ENTRY(link) in_upstream;

@@ -255,8 +255,8 @@ void children_tick(struct gateway *gateway, int64_t now)
     }
 }
 
-const struct transport stdio_transport = {.open = stdio_open,
-                                          .send = stdio_send,
-                                          .close = stdio_close,
-                                          .tick = stdio_tick,
-                                          .ordered = true};
+const struct transport upstream_over_stdio = {.open = stdio_open,
+                                              .send = stdio_send,
+                                              .close = stdio_close,
+                                              .tick = stdio_tick,
+                                              .ordered = true};

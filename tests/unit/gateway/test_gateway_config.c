@@ -20,9 +20,9 @@ static const char *verdict_on(const char *change)
 
     char *text = json_compact(document);
 
-    if (config_parse(&config, "g.json", text, strlen(text), &error))
+    if (gateway_config_parse(&config, "g.json", text, strlen(text), &error))
         error.text[0] = '\0';
-    config_free(&config);
+    gateway_config_free(&config);
     json_decref(document);
     free(text);
     return error.text;
@@ -87,7 +87,7 @@ static void test_the_example_fits_reader_and_schema(void **state)
 
     setenv("CI_TOKEN", "0123456789abcdef", 1);
     setenv("WIKI_TOKEN", "fedcba9876543210", 1);
-    assert_ok(config_load(&config, "targets/gateway/examples/gateway.json", &error), error);
+    assert_ok(gateway_config_load(&config, "targets/gateway/examples/gateway.json", &error), error);
     assert_true(json_array_has_text(config.secrets, "fedcba9876543210"));
     assert_string_equal(config.upstreams[1].prefix, "wiki__");
     assert_ok(jsonfile_load(&schema_file, "schemas/gateway.schema.json", &error), error);
@@ -97,7 +97,7 @@ static void test_the_example_fits_reader_and_schema(void **state)
     assert_ok(schema && schema_validate(schema, config.file.root, &error), error);
     schema_free(schema);
     jsonfile_free(&schema_file);
-    config_free(&config);
+    gateway_config_free(&config);
 }
 
 int main(void)
