@@ -263,19 +263,20 @@ static bool check_contains(const struct visit *visit, const struct rule *rule)
 static bool check_reference(const struct visit *visit, const struct rule *rule)
 {
     const struct node *target = rule->target;
+    struct error *error = visit->error;
 
     if (!target)
         return schema_is_well_formed(visit->value, &visit->run->steps) ||
                REFUSE(visit, "is not a JSON Schema");
     /* The outermost resource on the way here that has the anchor wins. */
-    for (const struct visit *on = visit; rule->anchor && on; on = on->outer) {
+    for (const struct visit *on = rule->anchor ? visit : NULL; on; on = on->outer) {
         const json_t *number = json_object_get(on->node->resource->dynamic_anchors, rule->anchor);
 
         visit->run->steps--;
         if (number)
             target = visit->run->schema->nodes[json_integer_value(number)];
     }
-    return apply(visit, target, visit->error);
+    return apply(visit, target, error);
 }
 
 static bool check_all(const struct visit *visit, const struct rule *rule)

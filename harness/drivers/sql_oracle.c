@@ -11,7 +11,7 @@
 
 enum {
     CONFIRMING_PAIRS = 16, /* a tool that answers at random passes once in 2^33 */
-    MAX_FULL_SLOTS = 16,   /* past that, repeated slots get only the leading payloads */
+    MANY_SLOTS = 16,
     LEADING_PAYLOADS = 2,
     REPLY_LIMIT = 2048,
 };
@@ -201,6 +201,16 @@ static void free_probes(struct probe *probes, size_t count)
     free(probes);
 }
 
+/* Every slot is tested; the unlikely ones only as a string and as a number. */
+static size_t payloads_for(const struct scan *scan, const struct plan_slot *slot)
+{
+    if (scan->options->thorough)
+        return SIZE_MAX;
+    if (slot->repeat && slot->entry->slot_count > MANY_SLOTS)
+        return 1;
+    return scan->options->abridged || slot->role < PLAN_ROLE_NAME ? LEADING_PAYLOADS : SIZE_MAX;
+}
+
 static void test_entry(struct inquiry *inquiry, const struct check *check,
                        const struct plan_entry *entry)
 {
@@ -210,15 +220,14 @@ static void test_entry(struct inquiry *inquiry, const struct check *check,
 
     for (const struct plan_slot *slot = entry->slots; slot < entry->slots + entry->slot_count;
          slot++) {
-        bool abridged = inquiry->scan->options->abridged ||
-                        (slot->repeat && entry->slot_count > MAX_FULL_SLOTS);
+        size_t wanted = payloads_for(inquiry->scan, slot);
 
         if (slot->role == PLAN_ROLE_SQL) {
             scan_result(inquiry->scan, check, entry->name, slot->pointer, VERDICT_SKIPPED,
                         "it takes a whole SQL statement by design");
             continue;
         }
-        for (size_t i = 0; i < json_array_size(payloads) && !(abridged && i >= LEADING_PAYLOADS);
+        for (size_t i = 0; i < json_array_size(payloads) && i < wanted;
              i++)
             *ARRAY_PUSH(probes, count) =
                 (struct probe){slot, json_string_value(json_array_get(payloads, i)),

@@ -178,7 +178,7 @@ static struct param *add_child(struct plan_notes *notes, struct param *parent, c
     }
     snprintf(param->id, sizeof(param->id), "%zu", notes->param_count);
     *ARRAY_PUSH(notes->params, notes->param_count) = param;
-    param->name = xstrdup(name ? name : parent->name);
+    param->name = xstrdup(name || !parent ? name : parent->name);
     param->words = words_of(param->name);
     param->pointer = buf_take(&pointer);
     param->schema = state.flat;

@@ -183,7 +183,10 @@ void paths_suggest(const struct plan_call *call, const struct param *leaf, json_
     struct root roots[16];
     size_t count = list_roots(plan, leaf, roots);
 
-    wish.fresh |= values_must_be_ours(call);
+    /* Outside a lab, only a tool that runs something in a folder gets one that is there. */
+    wish.fresh |=
+        values_must_be_ours(call) && !(wish.folder && call->search->intent == INTENT_OTHER &&
+                                       words_find(call->entry->notes->words, "run test lint"));
     for (size_t i = 0; i < count; i++) {
         json_array_append_new(values, path_in(&roots[i], &wish, wish.folder));
         if (i == 1 && !wish.folder && !wish.fresh)
