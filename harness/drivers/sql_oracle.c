@@ -227,8 +227,7 @@ static void test_entry(struct inquiry *inquiry, const struct check *check,
                         "it takes a whole SQL statement by design");
             continue;
         }
-        for (size_t i = 0; i < json_array_size(payloads) && i < wanted;
-             i++)
+        for (size_t i = 0; i < json_array_size(payloads) && i < wanted; i++)
             *ARRAY_PUSH(probes, count) =
                 (struct probe){slot, json_string_value(json_array_get(payloads, i)),
                                .invalid_replies = json_array()};

@@ -87,6 +87,8 @@ void search_judge(struct plan_call *call, const struct plan_request *request);
 void search_reopen(struct plan_call *call);
 /* Makes a call that has worked prove itself again. */
 void search_forget(struct plan_call *call);
+/* Makes it name what our calls have made last, without sending it. */
+void search_take_spares(struct plan_call *call);
 
 /* plan.c: makes the fields of an elicitation form parameters of the entry. */
 void call_add_form(struct plan_call *call, const json_t *schema);

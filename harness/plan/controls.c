@@ -312,13 +312,38 @@ static bool plan_destroyers(const struct planner *planner)
     return world->reset(world->context, planner->error) && find_first_calls_again(planner);
 }
 
-/* Variants such as action=delete get things that are made for them alone. */
+/* After this, the things that our calls have made are ones that no control names. */
+static bool make_spares(const struct planner *planner)
+{
+    json_object_clear(planner->plan->memory->made);
+    return resend(planner, is_creator);
+}
+
+/* Variants such as action=delete. */
 static bool plan_destroying_variants(const struct planner *planner)
 {
-    if (!has_waiting_calls(planner->plan))
-        return true;
-    json_object_clear(planner->plan->memory->made);
-    return resend(planner, is_creator) && settle(planner, INTENT_DESTROY);
+    return !has_waiting_calls(planner->plan) ||
+           (make_spares(planner) && settle(planner, INTENT_DESTROY));
+}
+
+/* A destroyer's control has used up what it names, and its payloads need that to be there. */
+static bool restock_destroyers(const struct planner *planner)
+{
+    bool has_spares = false;
+
+    for (size_t i = 0; i < planner->plan->entry_count; i++) {
+        const struct plan_entry *entry = planner->plan->entries[i];
+
+        for (size_t j = 0; j < entry->call_count; j++) {
+            if (!entry->calls[j]->works || entry->calls[j]->search->intent != INTENT_DESTROY)
+                continue;
+            if (!has_spares && !make_spares(planner))
+                return false;
+            has_spares = true;
+            search_take_spares(entry->calls[j]);
+        }
+    }
+    return true;
 }
 
 static void finish_entry(struct plan_entry *entry)
@@ -360,7 +385,8 @@ bool plan_find_controls(struct plan *plan, plan_exchange *exchange, void *contex
 {
     struct planner planner = {plan, exchange, context, error};
     bool planned = find_first_calls(&planner) && plan_destroyers(&planner) &&
-                   find_slots(&planner, false) && plan_destroying_variants(&planner);
+                   find_slots(&planner, false) && plan_destroying_variants(&planner) &&
+                   restock_destroyers(&planner);
 
     put_destroyers_last(plan);
     for (size_t i = 0; i < plan->entry_count; i++)

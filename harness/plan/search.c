@@ -318,3 +318,19 @@ void search_forget(struct plan_call *call)
     start_over(call, true);
     call->search->grade = GRADE_NONE;
 }
+
+void search_take_spares(struct plan_call *call)
+{
+    const struct plan_notes *notes = call->entry->notes;
+    struct choices *now = &call->search->now;
+
+    for (size_t i = 0; i < notes->param_count; i++) {
+        const struct param *leaf = notes->params[i];
+        json_t *spares = memory_recall(call->entry->plan->memory->made, notes, leaf, RECALL_EXACT);
+
+        if (param_identifies(leaf) && !leaf->options && json_array_size(spares) > 0)
+            json_object_del(now->values, leaf->id);
+        json_decref(spares);
+    }
+    json_decref(call_arguments(call, NULL, now->sent));
+}

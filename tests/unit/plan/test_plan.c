@@ -263,6 +263,8 @@ static void test_ids_outlive_destroyers_and_stored_payloads_are_used(void **unus
         assert_true(plan->entries[i]->reached);
     assert_string_equal(plan->entries[2]->name, "delete_note");
     assert_non_null(json_object_get(state, plan->entries[0]->slots[0].benign));
+    assert_non_null(json_object_get(state, plan->entries[2]->slots[0].benign));
+    assert_string_not_equal(plan->entries[0]->slots[0].benign, plan->entries[2]->slots[0].benign);
     assert_json(
         plan_follow_ups(body, params, reply),
         "[{'method':'tools/call','params':{'name':'render_note','arguments':{'noteId':'n-99'}}}]");
