@@ -21,6 +21,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                       chain_is_torn_record((const char *)data, size / 2),
                   354, "half a record is known for one");
     chain_init(&chain, NULL, NULL);
+
+    const struct chain_head start = chain.head;
+
     buf_append_text(&line, CHAIN_RECORD_START "1,");
     buf_append(&line, data, size);
     chain_seal(&chain, &line, 0);
@@ -28,6 +31,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t length = line.length - 1;
 
     FUZZ_PROPERTY(follows(line.data, length), 354, "a record verifies as it was written");
+    if (chain_use_key(&chain, data, size, NULL)) {
+        chain.head = start;
+        FUZZ_PROPERTY(!chain_follow(&chain, line.data, length, NULL), 345,
+                      "a keyed chain takes no record that was made without the key");
+    }
     line.data[(size > 0 ? data[0] * (size + 1) : 0) % length] ^= 1;
     FUZZ_PROPERTY(!follows(line.data, length), 354, "an altered record does not verify");
     chain_free(&chain);

@@ -18,33 +18,39 @@ enum {
     MAX_DIGITS = 18,
 };
 
-static bool read_key(struct chain *chain, const char *path, struct error *error)
+bool chain_use_key(struct chain *chain, const void *key, size_t length, struct error *error)
 {
     char digest[] = "SHA256";
     const OSSL_PARAM parameters[] = {
         OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, digest, LENGTH(digest)), OSSL_PARAM_END};
+
+    if (length < MIN_KEY)
+        return fail(error, "a key needs %d bytes or more", MIN_KEY);
+
     EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
-    struct buf key = BUF_INIT(4 * KIB);
 
     chain->mac = EVP_MAC_CTX_new(hmac);
-
-    bool ok = file_read(path, &key, error) &&
-              (key.length >= MIN_KEY || fail(error, "%s: a key needs 16 bytes or more", path)) &&
-              (EVP_MAC_init(chain->mac, (unsigned char *)key.data, key.length, parameters) == 1 ||
-               fail(error, "%s: cannot be used as a key", path));
-
     EVP_MAC_free(hmac);
-    buf_free(&key);
-    return ok;
+    return EVP_MAC_init(chain->mac, key, length, parameters) == 1 ||
+           fail(error, "HMAC is not available");
 }
 
 bool chain_init(struct chain *chain, const char *key_file, struct error *error)
 {
+    struct buf key = BUF_INIT(4 * KIB);
+
     *chain = (struct chain){.digest = EVP_MD_CTX_new()};
     memset(chain->head.hash, '0', CHAIN_HASH_LENGTH);
     if (EVP_DigestInit_ex(chain->digest, EVP_sha256(), NULL) != 1)
         return fail(error, "SHA-256 is not available");
-    return !key_file || read_key(chain, key_file, error);
+
+    bool ok =
+        !key_file ||
+        (file_read(key_file, &key, error) &&
+         (chain_use_key(chain, key.data, key.length, error) || fail_within(error, "%s", key_file)));
+
+    buf_free(&key);
+    return ok;
 }
 
 void chain_free(struct chain *chain)

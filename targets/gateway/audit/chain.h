@@ -30,6 +30,7 @@ struct chain {
 
 /* `key_file` may be NULL. The chain must be freed even on failure. */
 bool chain_init(struct chain *chain, const char *key_file, struct error *error);
+bool chain_use_key(struct chain *chain, const void *key, size_t length, struct error *error);
 void chain_free(struct chain *chain);
 
 /* Ends the record that begins at `start` in `out` with its hash, and advances the head. */

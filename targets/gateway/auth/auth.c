@@ -1,6 +1,7 @@
 #include "targets/gateway/auth/auth.h"
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/json.h"
 #include "common/text.h"
 #include "targets/gateway/auth/claims.h"
@@ -221,16 +222,20 @@ bool auth_ready(const struct auth *auth)
 static bool read_keys(struct auth *auth, struct error *error)
 {
     const struct jwt_config *config = auth->config;
-    struct jsonfile file = {0};
+    struct buf pem = BUF_INIT(MIB);
+    struct jsonfile jwks = {0};
+    bool ok = true;
 
     if (config->key_file)
-        return keys_read_pem(&auth->keys, config->key_file, error);
-
-    bool ok = !config->jwks_file || (jsonfile_load(&file, config->jwks_file, error) &&
-                                     (keys_read_jwks(&auth->keys, file.root, error) ||
-                                      fail_within(error, "%s", config->jwks_file)));
-
-    jsonfile_free(&file);
+        ok =
+            file_read_text(config->key_file, &pem, error) &&
+            (keys_read_pem(&auth->keys, &pem, error) || fail_within(error, "%s", config->key_file));
+    else if (config->jwks_file)
+        ok = jsonfile_load(&jwks, config->jwks_file, error) &&
+             (keys_read_jwks(&auth->keys, jwks.root, error) ||
+              fail_within(error, "%s", config->jwks_file));
+    buf_free(&pem);
+    jsonfile_free(&jwks);
     return ok;
 }
 

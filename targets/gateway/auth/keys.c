@@ -1,7 +1,6 @@
 #include "targets/gateway/auth/keys.h"
 
 #include "common/encoding.h"
-#include "common/file.h"
 #include "common/json.h"
 #include "common/text.h"
 
@@ -46,38 +45,25 @@ static bool found_any(const struct keys *keys, struct error *error)
                                    keys->algorithm->curve ? "" : " of 2048 bits or more");
 }
 
-static void read_pem_blocks(struct keys *keys, const struct buf *text)
+bool keys_read_pem(struct keys *keys, const struct buf *text, struct error *error)
 {
-    BIO *bio = BIO_new_mem_buf(buf_text(text), (int)text->length);
+    if (strstr(buf_text(text), "PRIVATE KEY-----"))
+        return fail(error, "holds a private key; give the gateway only the public one");
 
-    for (EVP_PKEY *key; (key = PEM_read_bio_PUBKEY(bio, NULL, NULL, NULL));)
+    BIO *bio = BIO_new_mem_buf(buf_text(text), (int)text->length);
+    char no_passphrase[] = "";
+
+    for (EVP_PKEY *key; (key = PEM_read_bio_PUBKEY(bio, NULL, NULL, no_passphrase));)
         keep(keys, key, NULL);
     BIO_reset(bio);
 
-    X509 *certificate = PEM_read_bio_X509(bio, NULL, NULL, NULL); /* not its issuers' */
+    X509 *certificate = PEM_read_bio_X509(bio, NULL, NULL, no_passphrase); /* not its issuers' */
 
     if (certificate)
         keep(keys, X509_get_pubkey(certificate), NULL);
     X509_free(certificate);
     BIO_free(bio);
-}
-
-bool keys_read_pem(struct keys *keys, const char *path, struct error *error)
-{
-    struct buf text = BUF_INIT(MIB);
-    bool ok = false;
-
-    if (!file_read_text(path, &text, error))
-        goto out;
-    if (strstr(buf_text(&text), "PRIVATE KEY-----")) {
-        error_set(error, "%s: holds a private key; give the gateway only the public one", path);
-        goto out;
-    }
-    read_pem_blocks(keys, &text);
-    ok = found_any(keys, error) || fail_within(error, "%s", path);
-out:
-    buf_free(&text);
-    return ok;
+    return found_any(keys, error);
 }
 
 static bool decode_member(const json_t *jwk, const char *name, struct buf *out)

@@ -18,7 +18,7 @@ struct keys {
 };
 
 /* Both fail if they find no suitable key. */
-bool keys_read_pem(struct keys *keys, const char *path, struct error *error);
+bool keys_read_pem(struct keys *keys, const struct buf *text, struct error *error);
 bool keys_read_jwks(struct keys *keys, const json_t *jwks, struct error *error);
 void keys_clear(struct keys *keys);
 

@@ -2,29 +2,17 @@
 
 #include "common/file.h"
 #include "common/json.h"
-#include "common/mcp/protocol.h"
 #include "common/pattern.h"
 #include "common/text.h"
-#include "targets/gateway/auth/auth.h"
-#include "targets/gateway/auth/jwt.h"
 #include "targets/gateway/config/reader.h"
 
 #include <arpa/inet.h>
 #include <string.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-
 enum {
-    MIN_TOKEN = 16,
-    MAX_NAME = 64,
     MAX_UPSTREAMS = 256,
     MAX_COUNT = 1000000
 };
-
-static bool made_of(const char *text, const char *characters)
-{
-    return text[strspn(text, characters)] == '\0';
-}
 
 static bool check_web_names(struct reader *reader, const struct listen_config *listen)
 {
@@ -93,211 +81,6 @@ static bool read_listen(struct reader *reader, struct listen_config *listen)
         return reader_refuse(reader, "address", "is not loopback, so \"url\" is required");
     return reader_url(reader, "url", listen->url, false) && check_web_names(reader, listen) &&
            (!tls || read_tls(reader, listen));
-}
-
-bool scope_is_known(const char *scope)
-{
-    return text_starts_with(scope, "tools:") || text_equal(scope, "resources") ||
-           text_equal(scope, "prompts") || text_equal(scope, "*");
-}
-
-static bool check_scopes(struct reader *reader, const char *key, const json_t *scopes)
-{
-    for (size_t i = 0; i < json_array_size(scopes); i++) {
-        const char *scope = json_string_value(json_array_get(scopes, i));
-
-        if (!scope ||
-            !(scope_is_known(scope) || json_object_get(reader->config->scope_names, scope)))
-            return reader_refuse(reader, key, "a scope is tools:GLOB, resources, prompts or *");
-    }
-    return json_is_array(scopes) || reader_refuse(reader, key, "must be an array of scopes");
-}
-
-static bool read_token_file(struct reader *reader, const char *path, struct token_config *token)
-{
-    struct buf text = BUF_INIT(AUTH_MAX_TOKEN);
-    struct error cause;
-    bool ok =
-        reader_path(reader, "tokenFile", &path) &&
-        (file_read_text(path, &text, &cause) || reader_refuse(reader, "tokenFile", cause.text));
-
-    while (text.length > 0 && strchr(" \t\n", text.data[text.length - 1]))
-        buf_truncate(&text, text.length - 1);
-    token->token = reader_keep(reader, buf_take(&text));
-    json_array_append_new(reader->config->secrets, json_text(token->token));
-    return ok;
-}
-
-static bool read_token(struct reader *reader, size_t index)
-{
-    struct config *config = reader->config;
-    struct token_config *token = ARRAY_PUSH(config->tokens, config->token_count);
-    const char *pointer = reader_keep(reader, xasprintf("/auth/tokens/%zu", index));
-    const char *path = NULL;
-    const struct field fields[] = {{"user", FIELD_TEXT, &token->user, true},
-                                   {"token", FIELD_TEXT},
-                                   {"tokenFile", FIELD_TEXT, &path},
-                                   {"scopes", FIELD_TEXTS, &token->scopes},
-                                   {0}};
-    json_t *text = json_object_get(json_at(config->file.root, pointer), "token");
-
-    token->scopes = config->everything;
-    if (!reader_enter(reader, pointer, fields) || !reader_secret(reader, "token", text))
-        return false;
-    if (!*token->user)
-        return reader_refuse(reader, "user", "must not be empty");
-    if (!text == !path)
-        return reader_refuse(reader, "", "needs one of \"token\" and \"tokenFile\"");
-    token->token = json_string_value(text);
-    if (path && !read_token_file(reader, path, token))
-        return false;
-    if (strlen(token->token) < MIN_TOKEN || !made_of(token->token, NAME_CHARACTERS ".~+/="))
-        return reader_refuse(reader, path ? "tokenFile" : "token",
-                             "a token needs 16 or more letters, digits or characters of -._~+/=");
-    for (size_t i = 0; i < index; i++)
-        if (text_equal(config->tokens[i].token, token->token))
-            return reader_refuse(reader, "", "has the same token as an earlier entry");
-    return check_scopes(reader, "scopes", token->scopes);
-}
-
-static bool read_jwt(struct reader *reader, struct jwt_config *jwt)
-{
-    const struct field fields[] = {
-        {"issuer", FIELD_TEXT, &jwt->issuer, true},
-        {"audience", FIELD_TEXT, &jwt->audience, true},
-        {"algorithm", FIELD_TEXT, &jwt->algorithm, true},
-        {"keyFile", FIELD_TEXT, &jwt->key_file},
-        {"jwksFile", FIELD_TEXT, &jwt->jwks_file},
-        {"jwksUrl", FIELD_TEXT, &jwt->jwks_url},
-        {"leewaySeconds", FIELD_INTEGER, &jwt->leeway_seconds, .max = 300},
-        {0}};
-
-    jwt->leeway_seconds = 5;
-    if (!reader_enter(reader, "/auth/jwt", fields))
-        return false;
-    if (!*jwt->issuer || !*jwt->audience)
-        return reader_refuse(reader, *jwt->issuer ? "audience" : "issuer", "must not be empty");
-    if (!jwt_algorithm(jwt->algorithm))
-        return reader_refuse(reader, "algorithm", "must be one of " JWT_ALGORITHMS);
-    if (!!jwt->key_file + !!jwt->jwks_file + !!jwt->jwks_url != 1)
-        return reader_refuse(reader, "", "needs one of \"keyFile\", \"jwksFile\" and \"jwksUrl\"");
-    return reader_path(reader, "keyFile", &jwt->key_file) &&
-           reader_path(reader, "jwksFile", &jwt->jwks_file) &&
-           reader_url(reader, "jwksUrl", jwt->jwks_url, false);
-}
-
-static bool read_auth(struct reader *reader, struct config *config)
-{
-    json_t *tokens = NULL;
-    json_t *jwt = NULL;
-    json_t *names = NULL;
-    const struct field fields[] = {{"tokens", FIELD_ARRAY, &tokens},
-                                   {"jwt", FIELD_OBJECT, &jwt},
-                                   {"scopes", FIELD_OBJECT, &names},
-                                   {0}};
-    const char *name;
-    json_t *scopes;
-
-    if (!reader_enter(reader, "/auth", fields))
-        return false;
-    if (json_array_size(tokens) == 0 && !jwt)
-        return reader_refuse(reader, "",
-                             "needs \"tokens\" or \"jwt\": authentication is never off");
-    json_object_foreach (names, name, scopes)
-        if (!check_scopes(reader, reader_keep(reader, xasprintf("scopes/%s", name)), scopes))
-            return false;
-    config->scope_names = names;
-    for (size_t i = 0; i < json_array_size(tokens); i++)
-        if (!read_token(reader, i))
-            return false;
-    return !jwt || read_jwt(reader, &config->jwt);
-}
-
-static bool check_upstream_names(struct reader *reader, const struct upstream_config *upstream)
-{
-    if (!*upstream->name || strlen(upstream->name) > MAX_NAME ||
-        !made_of(upstream->name, NAME_CHARACTERS))
-        return reader_refuse(reader, "name", "must be 1 to 64 letters, digits, - and _");
-    if (strlen(upstream->prefix) > MAX_NAME + 2 || !made_of(upstream->prefix, NAME_CHARACTERS "."))
-        return reader_refuse(reader, "prefix", "must be at most 66 letters, digits, -, _ and .");
-    for (const struct upstream_config *other = reader->config->upstreams; other < upstream;
-         other++) {
-        if (text_equal(other->name, upstream->name))
-            return reader_refuse(reader, "name", "an earlier upstream has this name");
-        if (text_equal(other->prefix, upstream->prefix))
-            return reader_refuse(reader, "prefix",
-                                 "an earlier upstream has this prefix, so their names could clash");
-    }
-    return true;
-}
-
-static bool check_transport(struct reader *reader, struct upstream_config *upstream, bool plain)
-{
-    if (!upstream->command == !upstream->url)
-        return reader_refuse(reader, "", "needs one of \"command\" and \"url\"");
-    if (upstream->url && (upstream->env || upstream->inherit_env || upstream->directory))
-        return reader_refuse(reader, "url",
-                             "goes with no \"env\", \"inheritEnv\" or \"directory\"");
-    if (upstream->command && (upstream->headers || upstream->ca_file || plain))
-        return reader_refuse(reader, "command",
-                             "goes with no \"headers\", \"caFile\" or \"allowPlainHttp\"");
-    if (upstream->command && json_string_length(json_array_get(upstream->command, 0)) == 0)
-        return reader_refuse(reader, "command", "must begin with a program");
-    return reader_url(reader, "url", upstream->url, plain) &&
-           reader_header_map(reader, upstream->headers) &&
-           reader_environment(reader, upstream->env, upstream->inherit_env) &&
-           reader_path(reader, "caFile", &upstream->ca_file) &&
-           reader_path(reader, "directory", &upstream->directory);
-}
-
-static bool read_isolation(struct reader *reader, struct upstream_config *upstream,
-                           const char *name)
-{
-    static const char *const names[] = {"shared", "user", "session"};
-
-    upstream->isolation = upstream->url ? ISOLATION_SESSION : ISOLATION_SHARED;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (text_equal(name, names[i])) {
-            upstream->isolation = (enum isolation)i;
-            return true;
-        }
-    return !name || reader_refuse(reader, "isolation", "must be shared, user or session");
-}
-
-static bool read_upstream(struct reader *reader, size_t index, bool alone)
-{
-    struct config *config = reader->config;
-    struct upstream_config *upstream = ARRAY_PUSH(config->upstreams, config->upstream_count);
-    const char *isolation = NULL;
-    bool plain = false;
-    const struct field fields[] = {{"name", FIELD_TEXT, &upstream->name, true},
-                                   {"command", FIELD_TEXTS, &upstream->command},
-                                   {"url", FIELD_TEXT, &upstream->url},
-                                   {"tools", FIELD_TEXTS, &upstream->allowed[LIST_TOOLS], true},
-                                   {"prompts", FIELD_TEXTS, &upstream->allowed[LIST_PROMPTS]},
-                                   {"resources", FIELD_TEXTS, &upstream->allowed[LIST_RESOURCES]},
-                                   {"prefix", FIELD_TEXT, &upstream->prefix},
-                                   {"revision", FIELD_TEXT, &upstream->revision},
-                                   {"env", FIELD_MAP, &upstream->env},
-                                   {"inheritEnv", FIELD_TEXTS, &upstream->inherit_env},
-                                   {"directory", FIELD_TEXT, &upstream->directory},
-                                   {"headers", FIELD_MAP, &upstream->headers},
-                                   {"caFile", FIELD_TEXT, &upstream->ca_file},
-                                   {"allowPlainHttp", FIELD_BOOLEAN, &plain},
-                                   {"isolation", FIELD_TEXT, &isolation},
-                                   {0}};
-
-    upstream->allowed[LIST_PROMPTS] = upstream->allowed[LIST_RESOURCES] = config->everything;
-    if (!reader_enter(reader, reader_keep(reader, xasprintf("/upstreams/%zu", index)), fields))
-        return false;
-    upstream->allowed[LIST_TEMPLATES] = upstream->allowed[LIST_RESOURCES];
-    if (!upstream->prefix)
-        upstream->prefix = alone ? "" : reader_keep(reader, xasprintf("%s__", upstream->name));
-    if (upstream->revision && !mcp_is_legacy(upstream->revision) &&
-        !text_equal(upstream->revision, MCP_MODERN))
-        return reader_refuse(reader, "revision", "is not a protocol revision, such as " MCP_MODERN);
-    return check_upstream_names(reader, upstream) && check_transport(reader, upstream, plain) &&
-           read_isolation(reader, upstream, isolation);
 }
 
 static bool read_approval(struct reader *reader, struct approval_config *approval)
@@ -434,10 +217,10 @@ static bool read_config(struct config *config, struct error *error)
 
     if (count == 0 || count > MAX_UPSTREAMS)
         return reader_refuse(&reader, "upstreams", "must list 1 to 256 upstreams");
-    if (!read_listen(&reader, &config->listen) || !read_auth(&reader, config))
+    if (!read_listen(&reader, &config->listen) || !reader_auth_section(&reader, config))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!read_upstream(&reader, i, count == 1))
+        if (!reader_upstream_section(&reader, i, count == 1))
             return false;
     return (!approval || read_approval(&reader, &config->approval)) &&
            read_limits(&reader, &config->limits) && read_audit(&reader, &config->audit) &&

@@ -56,6 +56,11 @@ bool reader_seconds(struct reader *reader, const char *key, int64_t *millisecond
     return true;
 }
 
+bool made_of(const char *text, const char *characters)
+{
+    return text[strspn(text, characters)] == '\0';
+}
+
 bool address_is_loopback(const char *host)
 {
     struct in6_addr six;

@@ -4,6 +4,8 @@
 
 #include "targets/gateway/config/config.h"
 
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
 struct reader {
     struct config *config;
     struct error *error;
@@ -26,6 +28,10 @@ bool reader_header_map(struct reader *reader, const json_t *headers);
 bool reader_environment(struct reader *reader, const json_t *env, const json_t *inherited);
 
 const char *reader_keep(struct reader *reader, char *text);
+bool made_of(const char *text, const char *characters);
 bool address_is_loopback(const char *host);
+
+bool reader_auth_section(struct reader *reader, struct config *config);
+bool reader_upstream_section(struct reader *reader, size_t index, bool alone);
 
 #endif
