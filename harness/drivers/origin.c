@@ -115,10 +115,12 @@ static bool converses(struct scan *scan, const struct strlist *added, bool anony
     struct strlist headers = {0};
     struct listing listing = {0};
 
-    if (anonymous)
+    if (anonymous) {
         options.authorize = NULL;
-    else
+        options.route.certificate_file = options.route.key_file = NULL;
+    } else {
         strlist_extend(&headers, options.headers);
+    }
     for (size_t i = 0; i < added->count; i++)
         http_set_header(&headers, added->items[i]);
     options.headers = headers.items;
@@ -194,7 +196,7 @@ static void report_served(struct scan *scan, const struct check *check, const st
                              real ? "" : " No way was seen for a browser to send just that.");
 
     finding.confidence = real ? CONFIDENCE_CONFIRMED : CONFIDENCE_SUSPECTED;
-    if (!open && finding.severity > SEVERITY_INFO)
+    for (int steps = !open + !real; steps > 0 && finding.severity > SEVERITY_INFO; steps--)
         finding.severity--;
     finding.effect = effect;
     finding.evidence = json_pack("{s:s}", "request", sent);

@@ -105,7 +105,7 @@ const PAGES = {
   prefix: 'rebound-page confirmed high',
   'any-type': 'cross-site-post confirmed high',
   'null-with-cors': 'null-origin confirmed high',
-  'host-only': 'foreign-origin suspected high',
+  'host-only': 'foreign-origin suspected medium',
 };
 
 for (const [rule, expected] of Object.entries(PAGES))
