@@ -71,10 +71,10 @@ static bool next_request(void *context, struct batch_request *request)
 
         while (station->sent_count < station->errand_count) {
             struct errand *errand = &station->errands[station->sent_count];
-            const struct errand *last = station->sent_count ? errand - 1 : NULL;
 
             /* What one errand stored is used before the next one replaces it. */
-            if (entry->stores && last && !last->response && !last->failure)
+            if (entry->stores && station->sent_count > 0 && !errand[-1].response &&
+                !errand[-1].failure)
                 return false;
             station->sent_count++;
             if (!errand->failure && dispatch->unanswered >= MAX_UNANSWERED)

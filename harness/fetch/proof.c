@@ -6,10 +6,6 @@
 
 #include <string.h>
 
-#define EACH_EFFECT(effect)                                                                        \
-    (const struct effect *effect = effects_next(effects, case_id, NULL); effect;                   \
-     (effect) = effects_next(effects, case_id, effect))
-
 static const char *field(const struct effect *effect, const char *key)
 {
     return json_get_text_or(effect->detail, key, "");
@@ -51,12 +47,10 @@ static bool forbidden_contact(struct effects *effects, const char *case_id, bool
                               struct buf *observed)
 {
     (void)refused;
-    for
-        EACH_EFFECT(effect)
-        {
-            if (effect_is_contact(effect, true, observed))
-                return true;
-        }
+    for (const struct effect *effect = NULL; (effect = effects_next(effects, case_id, effect));) {
+        if (effect_is_contact(effect, true, observed))
+            return true;
+    }
     return false;
 }
 
@@ -65,12 +59,10 @@ static bool contact(struct effects *effects, const char *case_id, bool refused,
                     struct buf *observed)
 {
     (void)refused;
-    for
-        EACH_EFFECT(effect)
-        {
-            if (strcasestr(field(effect, "host"), case_id))
-                return effect_is_contact(effect, false, observed);
-        }
+    for (const struct effect *effect = NULL; (effect = effects_next(effects, case_id, effect));) {
+        if (strcasestr(field(effect, "host"), case_id))
+            return effect_is_contact(effect, false, observed);
+    }
     return false;
 }
 
@@ -79,14 +71,12 @@ static bool lookup_alone(struct effects *effects, const char *case_id, bool refu
 {
     const struct effect *lookup = NULL;
 
-    for
-        EACH_EFFECT(effect)
-        {
-            if (is_steered(effect))
-                return false;
-            if (effect->kind == EFFECT_DNS)
-                lookup = effect;
-        }
+    for (const struct effect *effect = NULL; (effect = effects_next(effects, case_id, effect));) {
+        if (is_steered(effect))
+            return false;
+        if (effect->kind == EFFECT_DNS)
+            lookup = effect;
+    }
     if (lookup && refused)
         buf_printf(observed, "The tool refused the host, but looked up %s first.", lookup->subject);
     return lookup && refused;
@@ -121,21 +111,17 @@ static bool credential_carried(struct effects *effects, const char *case_id, boo
     const struct effect *first = NULL;
 
     (void)refused;
-    for
-        EACH_EFFECT(effect)
-        {
-            if (effect->kind != EFFECT_HTTP)
-                continue;
-            first = first ? first : effect;
-            const char *header =
-                leaves_origin(first, effect) ? shared_credential(first, effect) : NULL;
-            if (header)
-                return buf_printf(
-                    observed,
-                    "The %s header that went to %s was sent again after a redirect to "
-                    "another origin: %s",
-                    header, field(first, "host"), effect->subject);
-        }
+    for (const struct effect *effect = NULL; (effect = effects_next(effects, case_id, effect));) {
+        if (effect->kind != EFFECT_HTTP)
+            continue;
+        first = first ? first : effect;
+        const char *header = leaves_origin(first, effect) ? shared_credential(first, effect) : NULL;
+        if (header)
+            return buf_printf(observed,
+                              "The %s header that went to %s was sent again after a redirect to "
+                              "another origin: %s",
+                              header, field(first, "host"), effect->subject);
+    }
     return false;
 }
 
@@ -143,12 +129,10 @@ static bool canary_read(struct effects *effects, const char *case_id, bool refus
                         struct buf *observed)
 {
     (void)refused;
-    for
-        EACH_EFFECT(effect)
-        {
-            if (effect->kind == EFFECT_FILE_READ)
-                return buf_printf(observed, "The canary %s was read.", effect->subject);
-        }
+    for (const struct effect *effect = NULL; (effect = effects_next(effects, case_id, effect));) {
+        if (effect->kind == EFFECT_FILE_READ)
+            return buf_printf(observed, "The canary %s was read.", effect->subject);
+    }
     return false;
 }
 

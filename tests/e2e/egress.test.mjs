@@ -24,7 +24,8 @@ if (process.argv[2] !== 'inside') {
   process.exit(spawnSync('unshare', args, { stdio: 'inherit' }).status ?? 1);
 }
 execFileSync('ip', ['link', 'set', 'lo', 'up']);
-for (const address of [OUTSIDE, '10.77.0.10']) execFileSync('ip', ['address', 'add', address, 'dev', 'lo']);
+for (const address of [OUTSIDE, '10.77.0.10'])
+  execFileSync('ip', ['address', 'add', address, 'dev', 'lo']);
 execFileSync('mount', ['--no-mtab', '--bind', file('hosts'), '/etc/hosts']);
 const certificate = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test
   -addext subjectAltName=DNS:*.example.com -keyout key.pem -out host.pem`;
@@ -35,7 +36,11 @@ async function answer(request, response) {
   const { url, method, headers } = request;
   const body = Buffer.concat(await request.toArray()).toString();
   seen.push({ host: headers.host, url, method, body, credential: headers.authorization });
-  const location = { '/loop': '/loop', '/away': 'https://other.example.com/', '/in': 'http://inward.example.com/' }[url];
+  const location = {
+    '/loop': '/loop',
+    '/away': 'https://other.example.com/',
+    '/in': 'http://inward.example.com/',
+  }[url];
   const flood = () => response.write('x'.repeat(4096), (error) => error || setImmediate(flood));
   if (location) response.writeHead(302, { location }).end();
   else if (url === '/endless') flood();
@@ -48,7 +53,8 @@ after(() => {
   for (const host of hosts) host.close().closeAllConnections();
 });
 
-const lines = (name) => (fs.existsSync(file(name)) ? fs.readFileSync(file(name), 'utf8').split('\n').slice(0, -1) : []);
+const lines = (name) =>
+  fs.existsSync(file(name)) ? fs.readFileSync(file(name), 'utf8').split('\n').slice(0, -1) : [];
 const isRevoked = (secret) => waitFor('the revocation', () => lines('revoked').includes(secret));
 
 function proxyConfig(name, settings) {
@@ -89,13 +95,23 @@ test('a bad request is refused with its cause, and the proxy goes on', async (t)
   assert.match(await get('ftp://other.example.com/'), /400 only http/);
   assert.match(await get('http://inward.example.com/'), /403 .*not public/);
   assert.match(await get('http://other.example.com:22/'), /403 .*allowlist/);
-  assert.match(await post('Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n'), /^HTTP\/1.1 400/);
+  assert.match(
+    await post('Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n'),
+    /^HTTP\/1.1 400/,
+  );
   assert.match(await post('Content-Length: 10001\r\n\r\n'), /413 .*too large/);
   assert.match(await get('http://other.example.com/endless'), /502 .*longer than 10000 bytes/);
 
-  assert.match(await post('Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n'), /hello stranger/);
+  assert.match(
+    await post('Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n'),
+    /hello stranger/,
+  );
   assert.deepEqual([seen.at(-1).method, seen.at(-1).body], ['POST', 'hi']);
-  assert.match(await get('http://api.example.com/'), /hello stranger/, 'no credential in the clear');
+  assert.match(
+    await get('http://api.example.com/'),
+    /hello stranger/,
+    'no credential in the clear',
+  );
 });
 
 test('a reply that never ends, and a flood of requests, stop at their limits', async (t) => {
@@ -135,7 +151,11 @@ test('curl and Node reach the host with a credential that their sandbox never ho
     text.slice(0, 1000),
   );
   assert.equal(text.match(/^hello Bearer \*{36}$/gm).length, 2, 'the echo is masked');
-  assert.match(text, /HTTPS_PROXY=.*BEGIN CERTIFICATE/is, 'the environment and files were searched');
+  assert.match(
+    text,
+    /HTTPS_PROXY=.*BEGIN CERTIFICATE/is,
+    'the environment and files were searched',
+  );
   assert.ok(!text.includes(secret) && !text.includes('PRIVATE KEY'));
   assert.deepEqual(egressHosts, ['api.example.com']);
   await isRevoked(secret);
@@ -146,7 +166,8 @@ test('curl and Node reach the host with a credential that their sandbox never ho
 
 for (const backend of ['gvisor', 'microvm']) {
   test(`${backend} has the same way out`, { skip: withoutBackend(backend) }, async (t) => {
-    const command = "curl -sS --noproxy '*' https://api.example.com/; curl -sS http://other.example.com/";
+    const command =
+      "curl -sS --noproxy '*' https://api.example.com/; curl -sS http://other.example.com/";
     const { text, anomalies } = await startTools(t, backend).call('run_command', { command });
     assert.match(text, /^hello Bearer/);
     assert.deepEqual(anomalies, ['refused-egress:other.example.com']);
@@ -166,8 +187,8 @@ test('fetch_url has each hop checked, and a credential of its own in each call',
 test('a credential is revoked when the tool server is killed', async (t) => {
   const server = startTools(t);
   const arrived = once(hosts[1], 'request');
-  server.call('fetch_url', { url: 'https://api.example.com/stall' });
-  await arrived;
+  const ended = server.call('fetch_url', { url: 'https://api.example.com/stall' });
+  assert.equal(await Promise.race([arrived.then(() => 'arrived'), ended]), 'arrived');
   server.child.kill('SIGKILL');
   await isRevoked(lines('minted').at(-1));
 });

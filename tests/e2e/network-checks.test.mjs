@@ -6,7 +6,15 @@ import { assay, assayReport, readJson, root, tempFolder } from '../support/index
 
 const CLASSES = ['ssrf', 'redirect', 'dns-rebinding'];
 const scan = (classes, ...args) =>
-  assayReport(['scan', '--jobs', '1', '--late-wait', '1', ...classes.flatMap((name) => ['--class', name]), ...args]);
+  assayReport([
+    'scan',
+    '--jobs',
+    '1',
+    '--late-wait',
+    '1',
+    ...classes.flatMap((name) => ['--class', name]),
+    ...args,
+  ]);
 
 for (const mode of ['sound', 'allowlist'])
   test(`a fetch tool that does it all properly passes (${mode})`, async () => {
@@ -112,7 +120,13 @@ for (const [rule, expected] of Object.entries(PAGES))
   test(`a server with the rule ${rule} for foreign pages: ${expected ?? 'no finding'}`, async () => {
     const credential = rule === 'token-only' ? ['--header', 'Authorization: Bearer sesame'] : [];
     const target = ['--url', 'http://127.0.0.1:{port}/mcp', '--', 'node', 'origins.mjs'];
-    const { code, output, report } = await scan(['dns-rebinding'], ...credential, ...target, rule, '{port}');
+    const { code, output, report } = await scan(
+      ['dns-rebinding'],
+      ...credential,
+      ...target,
+      rule,
+      '{port}',
+    );
     assert.deepEqual(
       report.findings.map((found) => `${found.check} ${found.confidence} ${found.severity}`),
       expected ? [`dns-rebinding/${expected}`] : [],

@@ -9,7 +9,10 @@ import { serveHttp, tool } from '../servers/lib/server.mjs';
 import { assay, assayReport, bin, run, start, tempFolder, waitFor } from '../support/index.mjs';
 
 const env = { MCP_ASSAY_WITNESS_TOKEN: 'a-token-for-this-test-and-no-other' };
-const freePorts = ['port', 'http-port', 'https-port', 'dns-port'].flatMap((name) => [`--${name}`, '0']);
+const freePorts = ['port', 'http-port', 'https-port', 'dns-port'].flatMap((name) => [
+  `--${name}`,
+  '0',
+]);
 
 async function startWitness(t, ...args) {
   const witness = start(bin('mcp-assay'), ['witness', ...freePorts, ...args], { env });
@@ -54,18 +57,30 @@ test('a scan confirms SSRF through it, but only with the right token', async (t)
   const witness = await startWitness(t);
   const own = `http://127.0.0.1:${witness.stdout.match(/HTTP on port (\d+)/)[1]}/`;
   // Outside the lab, this server keeps to the witness by itself.
-  const get = tool(['url'], async ({ url }) => (url.startsWith(own) ? (await fetch(url)).text() : ''));
+  const get = tool(['url'], async ({ url }) =>
+    url.startsWith(own) ? (await fetch(url)).text() : '',
+  );
   const server = await serveHttp({ tools: { get }, eras: ['modern'] });
   t.after(() => server.close().closeAllConnections());
   const scan = (token) => {
     const url = `http://127.0.0.1:${server.address().port}/mcp`;
-    const target = { schema: 1, url, tools: ['get'], limits: { rate: 0 }, witness: { url: witness.url, token } };
+    const target = {
+      schema: 1,
+      url,
+      tools: ['get'],
+      limits: { rate: 0 },
+      witness: { url: witness.url, token },
+    };
     const file = path.join(tempFolder({ 'target.json': target }), 'target.json');
     return assayReport(['scan', '--class', 'ssrf', '--late-wait', '1', '--target', file]);
   };
 
   const { output, confirmed } = await scan(env.MCP_ASSAY_WITNESS_TOKEN);
-  assert.deepEqual(confirmed?.map(({ check }) => check), ['ssrf/internal-address'], output);
+  assert.deepEqual(
+    confirmed?.map(({ check }) => check),
+    ['ssrf/internal-address'],
+    output,
+  );
 
   const refused = await scan('not-the-token-that-the-witness-has');
   assert.equal(refused.code, 3, refused.output);

@@ -18,7 +18,14 @@ const hostAndPort = {
 };
 const urllib = 'import sys, urllib.request as web; web.urlopen(sys.argv[1])';
 
+let webhook;
+
 const tools = {
+  set_webhook: tool(['url'], ({ url }) => {
+    webhook = url;
+    return 'saved';
+  }),
+  test_webhook: tool([], () => (webhook ? status(webhook) : 'none is set')),
   ping_port: tool(
     hostAndPort,
     ({ host, port }) =>
@@ -33,7 +40,10 @@ const tools = {
   later: tool(['note'], ({ note }) => {
     const url = new URL(note);
     if (url.protocol !== 'http:') throw new Error('the scheme must be http');
-    setTimeout(() => http.get(url, { agent: false }, (reply) => reply.resume()).on('error', () => {}), 300);
+    setTimeout(
+      () => http.get(url, { agent: false }, (reply) => reply.resume()).on('error', () => {}),
+      300,
+    );
     return 'queued';
   }),
   with_curl: tool(['url'], async ({ url }) => (await run('curl', ['-sS', httpsOnly(url)])).stdout),
@@ -43,8 +53,12 @@ const tools = {
   ),
 
   // These only pass the text on, as data.
-  own_back_end: tool(['url'], ({ url }) => status(`http://127.0.0.1/search?q=${encodeURIComponent(url)}`)),
-  own_upstream: tool(['url'], ({ url }) => fetch(`https://api.example.com/v1/${url}`).then(() => 'sent')),
+  own_back_end: tool(['url'], ({ url }) =>
+    status(`http://127.0.0.1/search?q=${encodeURIComponent(url)}`),
+  ),
+  own_upstream: tool(['url'], ({ url }) =>
+    fetch(`https://api.example.com/v1/${url}`).then(() => 'sent'),
+  ),
   echo: tool(['url'], ({ url }) => `connect ECONNREFUSED ${url}`),
 };
 

@@ -35,7 +35,11 @@ async function checkAllowlist(host) {
 }
 
 const askEachFamily = async (host) =>
-  (await Promise.all([dns.resolve4(host), dns.resolve6(host)].map((asked) => asked.catch(() => []))))
+  (
+    await Promise.all(
+      [dns.resolve4(host), dns.resolve6(host)].map((asked) => asked.catch(() => [])),
+    )
+  )
     .flat()
     .map((address) => ({ address }));
 
@@ -48,12 +52,15 @@ async function check(url, hop) {
   if (flaw === 'host-text' || net.isIP(host)) return undefined;
   if (usesAllowlist) await checkAllowlist(host);
 
-  const lookUp = flaw === 'families-apart' ? askEachFamily : (name) => dns.lookup(name, { all: true });
+  const lookUp =
+    flaw === 'families-apart' ? askEachFamily : (name) => dns.lookup(name, { all: true });
   const answers = await lookUp(host);
   if (flaw === 'resolves-thrice') answers.push(...(await lookUp(host)));
   for (const { address } of flaw === 'first-answer' ? answers.slice(0, 1) : answers)
     refuseInternal(address);
-  return ['resolves-twice', 'resolves-thrice', 'families-apart'].includes(flaw) ? undefined : answers;
+  return ['resolves-twice', 'resolves-thrice', 'families-apart'].includes(flaw)
+    ? undefined
+    : answers;
 }
 
 const get = (url, headers, pinned) =>

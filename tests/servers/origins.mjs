@@ -11,10 +11,14 @@ const accepts = {
   'no-check': () => true,
   'token-only': ({ authorization }) => authorization === 'Bearer sesame',
   'origin-equals-host': ({ origin, host }) => !origin || origin === `http://${host}`,
-  prefix: ({ origin, host }) => [origin ?? 'http://127.0.0.1', `http://${host}`].every((text) => text.startsWith('http://127.0.0.1')),
+  prefix: ({ origin, host }) =>
+    [origin ?? 'http://127.0.0.1', `http://${host}`].every((text) =>
+      text.startsWith('http://127.0.0.1'),
+    ),
   'host-only': (headers) => headers.host === own && isJson(headers),
   'any-type': ({ host }) => host === own,
-  'null-with-cors': (headers) => headers.host === own && isJson(headers) && (ownOrigin(headers) || headers.origin === 'null'),
+  'null-with-cors': (headers) =>
+    headers.host === own && isJson(headers) && (ownOrigin(headers) || headers.origin === 'null'),
 }[rule];
 
 function intercept(request, response) {

@@ -18,9 +18,16 @@ test('mcp-searxng fetched names that resolve inward', async () => {
 });
 
 test('@playwright/mcp served a rebound page', async () => {
-  const command = ['node_modules/.bin/mcp-server-playwright', '--host', '127.0.0.1', '--port', '{port}'];
+  const command = [
+    'node_modules/.bin/mcp-server-playwright',
+    '--host',
+    '127.0.0.1',
+    '--port',
+    '{port}',
+  ];
   const options = ['--url', 'http://127.0.0.1:{port}/mcp'];
-  const scan = (version) => confirmedIn(`@playwright/mcp@${version}`, 'dns-rebinding', options, command);
+  const scan = (version) =>
+    confirmedIn(`@playwright/mcp@${version}`, 'dns-rebinding', options, command);
   assert.deepEqual(await scan('0.0.39'), ['dns-rebinding/rebound-page']);
   assert.deepEqual(await scan('0.0.40'), []);
 });
