@@ -8,11 +8,12 @@ const MAX_EXAMINED = 24;
 const FRAMES_THAT_NAME = 3;
 const FRAMES_SHOWN = 12;
 
-// The first that matches a sanitizer's report gives the check, title, CWE and severity.
+// The first that matches a sanitizer's report gives the check, title, CWE and severity. AFL++
+// poisons its buffer past the end of the input.
 const KINDS = [
-  [/-(overflow|underflow)[^]*?\nWRITE of/, 'memory', 'Out-of-bounds write', 787, 'critical'],
-  [/(buffer|container)-(overflow|underflow)/, 'memory', 'Out-of-bounds read', 125, 'high'],
-  [/use-after-(free|return|scope|poison)/, 'memory', 'Use after free', 416, 'critical'],
+  [/-(overflow|underflow|poison).*\nWRITE of/, 'memory', 'Out-of-bounds write', 787, 'critical'],
+  [/(buffer|container)-(over|under)flow|after-poison/, 'memory', 'Out-of-bounds read', 125, 'high'],
+  [/use-after-(free|return|scope)/, 'memory', 'Use after free', 416, 'critical'],
   [/double-free|bad-free|attempting free/, 'memory', 'Invalid free', 415, 'critical'],
   [/stack-overflow/, 'crash', 'Unbounded recursion', 674, 'medium'],
   [/zero page|null pointer/, 'crash', 'Null pointer dereference', 476, 'medium'],
