@@ -1,5 +1,6 @@
 /* The RUN payload, as the guest agent reads it.
- * Parser: targets/agent/protocol.c */
+ * Parser: targets/agent/protocol.c
+ * Except: frame_write_header frame_size frame_parse frame_numbers */
 #include "fuzzers/fuzz.h"
 #include "targets/agent/protocol.h"
 

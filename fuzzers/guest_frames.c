@@ -1,5 +1,6 @@
 /* What a guest that has been taken over can send to the executor.
- * Parser: targets/executor/guest.c targets/agent/channel.c */
+ * Parser: targets/executor/guest.c targets/agent/channel.c
+ * Except: add_egress send_command channel_send_numbers channel_open_tunnel on_tunnel_readable */
 #include "common/text.h"
 #include "fuzzers/fuzz.h"
 #include "targets/executor/guest.h"
@@ -12,6 +13,12 @@ enum {
 static struct event_base *base;
 static struct bufferevent *guests_end;
 static int endings;
+static struct buf *errand_output; /* set while the command is one of the back end's own */
+
+static void end_errand(struct sandbox *sandbox)
+{
+    sandbox_exited(sandbox, EXECUTION_EXITED, 0);
+}
 
 static void create(struct sandbox *sandbox)
 {
@@ -20,13 +27,18 @@ static void create(struct sandbox *sandbox)
 
     bufferevent_pair_new(base, 0, ends);
     guests_end = ends[1];
-    *guest = (struct guest){.sandbox = sandbox, .workspace = "/workspace"};
+    *guest = (struct guest){.sandbox = sandbox, .workspace = "/workspace", .errand_done = end_errand};
     guest_attach(guest, ends[0]);
 }
 
 static void run(struct sandbox *sandbox)
 {
-    guest_run(sandbox->state);
+    const struct guest_errand errand = {sandbox->execution->argv.items, .output = errand_output};
+
+    if (errand_output)
+        guest_run_errand(sandbox->state, &errand);
+    else
+        guest_run(sandbox->state);
 }
 
 static void destroy(struct sandbox *sandbox)
@@ -58,7 +70,7 @@ static void play(const uint8_t *data, size_t size)
     event_base_loop(base, EVLOOP_NONBLOCK);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void check_call(const uint8_t *data, size_t size)
 {
     static const struct backend backend = {"fuzz", sizeof(struct guest), .create = create,
                                            .run = run, .destroy = destroy};
@@ -91,5 +103,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         free(printable);
     }
     execution_free(&execution);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct buf output = BUF_INIT(OUTPUT_LIMIT);
+
+    check_call(data, size);
+    errand_output = &output;
+    check_call(data, size);
+    errand_output = NULL;
+    buf_free(&output);
     return 0;
 }

@@ -1,4 +1,6 @@
-/* JSON files as people save them. */
+/* JSON files as people save them.
+ * Parser: common/jsonfile.c common/decode.c
+ * Except: jsonfile_load jsonfile_save */
 #include "common/jsonfile.h"
 #include "fuzzers/fuzz.h"
 

@@ -3,6 +3,8 @@ import path from 'node:path';
 import { filesIn, output, run, scratchFolder } from './support.mjs';
 
 const INPUTS_AT_ONCE = 500;
+// A function's name, after its file's if it is static, its regions, then its lines and those missed.
+const FUNCTION_ROW = /^(?:\S*:)?(\w+) +\d+ +\d+ +[\d.]+% +(\d+) +(\d+) /gm;
 
 /** The tool that belongs to the engine's own clang: profiles of other versions do not mix. */
 async function llvmTool(engine, name) {
@@ -21,10 +23,19 @@ export async function measureCoverage(target, engine, inputs) {
   const merge = await run(await llvmTool(engine, 'llvm-profdata'), ['merge', '-o', profile, ...raw]);
   if (merge.code !== 0) return undefined;
 
-  const args = ['export', '-summary-only', `-instr-profile=${profile}`, target.program];
-  const files = JSON.parse(await output(await llvmTool(engine, 'llvm-cov'), args))
-    .data[0].files.filter(({ filename }) => target.covered?.includes(filename) ?? true)
-    .map(({ filename, summary }) => ({ name: filename, ...summary.lines }));
-  const total = (key) => files.reduce((sum, file) => sum + file[key], 0);
-  return { lines: total('count'), lines_covered: total('covered'), files };
+  const cov = await llvmTool(engine, 'llvm-cov');
+  const subject = [target.program, `-instr-profile=${profile}`];
+  const [{ files }] = JSON.parse(await output(cov, ['export', '-summary-only', ...subject])).data;
+  const names = files.map((file) => file.filename).filter((n) => target.covered?.includes(n) ?? true);
+  if (names.length === 0) return undefined;
+
+  const table = await output(cov, ['report', '-show-functions', ...subject, ...names]);
+  const coverage = { files: names, lines: 0, lines_covered: 0 };
+  for (const [, name, lines, missed] of table.matchAll(FUNCTION_ROW)) {
+    if (name === 'TOTAL' || target.except?.includes(name) || target.only?.includes(name) === false)
+      continue;
+    coverage.lines += Number(lines);
+    coverage.lines_covered += lines - missed;
+  }
+  return coverage;
 }

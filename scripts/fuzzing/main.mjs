@@ -112,16 +112,22 @@ async function fuzzTarget(target, engine, instances, options) {
   return outcome;
 }
 
+function describeParser({ only, except }, files) {
+  const quoted = (words) => words.map((word) => `\`${word}\``).join(', ');
+  const names = files.map((file) => path.relative(root, file));
+  const folders = [...new Set(names.map((name) => `${path.dirname(name)}/`))];
+  const where = names.length > 3 ? `${names.length} files in ${quoted(folders)}` : quoted(names);
+  return `${where}${only ? `, only ${quoted(only)}` : ''}${except ? `, except ${quoted(except)}` : ''}`;
+}
+
 async function printCoverage(targets, engine) {
   console.log('| Target | Parser | Lines | Covered |\n|---|---|--:|--:|');
   for (const target of targets) {
     const coverage = await measureCoverage(target, engine, target.seeds);
     if (!coverage?.lines) throw new Error(`${target.name}: no coverage could be measured`);
     const { files, lines, lines_covered: covered } = coverage;
-    const names = files.map(({ name }) => path.relative(root, name));
-    const shown = names.length > 3 ? [...new Set(names.map((n) => `${path.dirname(n)}/`))] : names;
-    const parser = shown.map((name) => `\`${name}\``).join(', ');
-    console.log(`| \`${target.name}\` | ${parser} | ${lines} | ${percent(covered, lines)} |`);
+    const cells = [`\`${target.name}\``, describeParser(target, files), lines, percent(covered, lines)];
+    console.log(`| ${cells.join(' | ')} |`);
   }
   return 0;
 }

@@ -16,10 +16,14 @@ export const flawedNames = () => namesIn(`${home}/flawed`).map((name) => `flawed
 const allMatches = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
 const ifPresent = (file) => (fs.existsSync(file) ? file : undefined);
 
+/** What follows "NAME:" in a target's comment, up to the next such line or the comment's end. */
+const directive = (text, name) =>
+  new RegExp(`\\* ${name}:([\\s\\S]*?)(?=\\* [A-Z]\\w+:|\\*/)`).exec(text)?.[1] ?? '';
+
 /** The sources whose coverage counts: the files and folders after "Parser:" in a comment, or else
  * those whose headers the target includes. */
 function parserFiles(text) {
-  const listed = /Parser:([^]*?)\*\/\n/.exec(text)?.[1] ?? '';
+  const listed = directive(text, 'Parser');
   const headers = allMatches(text, /^#include "((?!fuzzers\/).*)\.h"/gm).map((stem) => `${stem}.c`);
   return (listed.match(/[\w-]+\/[\w/-]*(?:\.c)?/g) ?? headers)
     .map((name) => path.join(root, name))
@@ -40,6 +44,9 @@ function ourTarget(name) {
     dictionary: ifPresent(`${home}/dict/${sound ?? name}.dict`),
     wrapped: allMatches(text, /FLAW_REPLACES\((\w+)/g),
     covered: sound ? [source] : parserFiles(text),
+    // For a file that holds more than the parser: the functions that count, or those that do not.
+    only: directive(text, 'Only').match(/\w+/g),
+    except: directive(text, 'Except').match(/\w+/g),
   };
 }
 
