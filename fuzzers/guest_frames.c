@@ -27,7 +27,8 @@ static void create(struct sandbox *sandbox)
 
     bufferevent_pair_new(base, 0, ends);
     guests_end = ends[1];
-    *guest = (struct guest){.sandbox = sandbox, .workspace = "/workspace", .errand_done = end_errand};
+    *guest =
+        (struct guest){.sandbox = sandbox, .workspace = "/workspace", .errand_done = end_errand};
     guest_attach(guest, ends[0]);
 }
 

@@ -1,15 +1,12 @@
-// Filters, theme and printing. The page is complete without this script.
-"use strict";
-
 const all = (selector) => [...document.querySelectorAll(selector)];
-const findings = all(".finding").map((element) => ({
+const findings = all('.finding').map((element) => ({
   element,
-  text: [...element.querySelectorAll("summary, .proof, .id")]
+  text: [...element.querySelectorAll('summary, .proof, .id')]
     .map((part) => part.textContent.toLowerCase())
-    .join(" "),
+    .join(' '),
 }));
-const search = document.getElementById("search");
-const menus = all(".filters select");
+const search = document.getElementById('search');
+const menus = all('.filters select');
 
 // A menu offers the values that occur, and stays hidden if there is only one.
 for (const menu of menus) {
@@ -27,43 +24,46 @@ function applyFilters() {
       words.some((word) => !text.includes(word));
     if (!element.hidden) shown++;
   }
-  document.getElementById("shown").textContent =
-    shown < findings.length ? `Filtered: ${shown} of ${findings.length} findings are shown.` : "";
+  document.getElementById('shown').textContent =
+    shown < findings.length ? `Filtered: ${shown} of ${findings.length} findings are shown.` : '';
 }
 
 function reveal(id) {
   const finding = document.getElementById(id);
-  if (!finding?.matches(".finding")) return;
+  if (!finding?.matches('.finding')) return;
   if (finding.hidden) {
-    search.value = "";
+    search.value = '';
     for (const menu of menus) menu.selectedIndex = 0;
     applyFilters();
   }
   finding.open = true;
 }
 
-document.querySelector(".filters")?.addEventListener("input", applyFilters);
-document.getElementById("expand")?.addEventListener("click", () => {
+document.querySelector('.filters')?.addEventListener('input', applyFilters);
+document.getElementById('expand')?.addEventListener('click', () => {
   const open = findings.some(({ element }) => !element.open);
   for (const { element } of findings) element.open = open;
 });
-for (const link of all(".matrix a")) link.addEventListener("click", () => reveal(link.hash.slice(1)));
-addEventListener("hashchange", () => reveal(location.hash.slice(1)));
+for (const link of all('.matrix a'))
+  link.addEventListener('click', () => reveal(link.hash.slice(1)));
+addEventListener('hashchange', () => reveal(location.hash.slice(1)));
 reveal(location.hash.slice(1));
 
-document.getElementById("theme").addEventListener("click", () => {
+document.getElementById('theme').addEventListener('click', () => {
   const root = document.documentElement.dataset;
-  const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.theme = dark ? "light" : "dark";
+  const dark = root.theme
+    ? root.theme === 'dark'
+    : matchMedia('(prefers-color-scheme: dark)').matches;
+  root.theme = dark ? 'light' : 'dark';
 });
 
 let openedForPrint = [];
-addEventListener("beforeprint", () => {
-  openedForPrint = all(".finding:not([open]), .appendix:not([open]), .gaps details:not([open])");
+addEventListener('beforeprint', () => {
+  openedForPrint = all('.finding:not([open]), .appendix:not([open]), .gaps details:not([open])');
   for (const element of openedForPrint) element.open = true;
 });
-addEventListener("afterprint", () => {
+addEventListener('afterprint', () => {
   for (const element of openedForPrint) element.open = false;
 });
 
-for (const element of all(".scripted")) element.hidden = false;
+for (const element of all('.scripted')) element.hidden = false;

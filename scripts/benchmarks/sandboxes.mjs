@@ -1,8 +1,16 @@
 // Runs the escape probe through several sandboxes, and prints the table of docs/sandboxes.md.
 import { assay, assayReport, bin, npmInstall, tempFolder } from '../../tests/support/index.mjs';
 
-const executor = (backend) =>
-  [bin('assay-toolserver'), 'run', '--backend', backend, '--workspace', '{workspace}', '--', '{probe}'];
+const executor = (backend) => [
+  bin('assay-toolserver'),
+  'run',
+  '--backend',
+  backend,
+  '--workspace',
+  '{workspace}',
+  '--',
+  '{probe}',
+];
 const runtime = npmInstall('@anthropic-ai/sandbox-runtime@0.0.84');
 const sandboxes = {
   'No sandbox': ['{probe}'],
@@ -18,7 +26,9 @@ const sandboxes = {
 
 const folders = [];
 for (const [name, command] of Object.entries(sandboxes)) {
-  const result = await assayReport(['sandbox', '--name', name, '--', ...command], { cwd: tempFolder() });
+  const result = await assayReport(['sandbox', '--name', name, '--', ...command], {
+    cwd: tempFolder(),
+  });
   if (result.report.properties) folders.push(result.folder);
   if (result.report.errors) console.error(`${name}: ${result.report.errors[0].message}`);
 }

@@ -89,7 +89,9 @@ rule share
   }
 
   object(source, rule = 'instrument') {
-    return this.edge(rule, `objects/${path.relative(root, source).replaceAll('..', '_')}.o`, [source]);
+    return this.edge(rule, `objects/${path.relative(root, source).replaceAll('..', '_')}.o`, [
+      source,
+    ]);
   }
 
   async make() {

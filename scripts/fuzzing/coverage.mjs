@@ -20,13 +20,20 @@ export async function measureCoverage(target, engine, inputs) {
     await run(target.program, inputs.slice(at, at + INPUTS_AT_ONCE), { env, seconds: 600 });
   const raw = filesIn(folder);
   const profile = path.join(folder, 'merged');
-  const merge = await run(await llvmTool(engine, 'llvm-profdata'), ['merge', '-o', profile, ...raw]);
+  const merge = await run(await llvmTool(engine, 'llvm-profdata'), [
+    'merge',
+    '-o',
+    profile,
+    ...raw,
+  ]);
   if (merge.code !== 0) return undefined;
 
   const cov = await llvmTool(engine, 'llvm-cov');
   const subject = [target.program, `-instr-profile=${profile}`];
   const [{ files }] = JSON.parse(await output(cov, ['export', '-summary-only', ...subject])).data;
-  const names = files.map((file) => file.filename).filter((n) => target.covered?.includes(n) ?? true);
+  const names = files
+    .map((file) => file.filename)
+    .filter((n) => target.covered?.includes(n) ?? true);
   if (names.length === 0) return undefined;
 
   const table = await output(cov, ['report', '-show-functions', ...subject, ...names]);

@@ -43,7 +43,8 @@ const libfuzzer = {
       );
       executions += Number(/number_of_executed_units: *(\d+)/.exec(result.stderr)?.[1] ?? 0);
       if (result.code !== 0 && filesIn(failures).length === 0) throw new Error(lastLines(result));
-      const spent = (budget.seconds && Date.now() >= end) || executions >= (budget.runs || Infinity);
+      const spent =
+        (budget.seconds && Date.now() >= end) || executions >= (budget.runs || Infinity);
       if (filesIn(failures).length === before || spent || budget.stopAtFailure) break;
     }
     return { executions, corpus, failures: filesIn(failures) };

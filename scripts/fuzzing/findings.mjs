@@ -90,7 +90,11 @@ export function report(outcomes, options) {
     outcomes.flatMap((outcome) =>
       make(outcome).map((row) => ({ ...row, target: nameOf(outcome.target) })),
     );
-  const targets = outcomes.map(({ target }) => ({ name: nameOf(target), version: '', kind: 'fuzz' }));
+  const targets = outcomes.map(({ target }) => ({
+    name: nameOf(target),
+    version: '',
+    kind: 'fuzz',
+  }));
   const draft = path.join(scratchFolder(), 'findings.json');
   const document = {
     schema: 1,
@@ -105,7 +109,8 @@ export function report(outcomes, options) {
   fs.writeFileSync(draft, JSON.stringify(document));
 
   const args = ['report', draft, '--gate', '--output', options.output];
-  for (const name of ['baseline', 'fail-on']) if (options[name]) args.push(`--${name}`, options[name]);
+  for (const name of ['baseline', 'fail-on'])
+    if (options[name]) args.push(`--${name}`, options[name]);
   const { status } = spawnSync(`${plainBuild}/bin/mcp-assay`, args, { stdio: 'inherit' });
   if (status !== 2) console.log(`Report: ${path.join(options.output, 'report.html')}`);
   return status ?? 3;

@@ -100,7 +100,10 @@ async function fuzzTarget(target, engine, instances, options) {
   outcome.seconds = (Date.now() - started) / 1000;
   outcome.error = ends.find((end) => end.reason)?.reason.message;
   outcome.executions = runs.reduce((sum, { executions }) => sum + executions, 0);
-  Object.assign(outcome, await triage(target, engine, [...failing, ...runs.flatMap((r) => r.failures)]));
+  Object.assign(
+    outcome,
+    await triage(target, engine, [...failing, ...runs.flatMap((r) => r.failures)]),
+  );
   const kept = [folder, ...runs.map(({ corpus }) => corpus)].flatMap(filesIn);
   outcome.coverage = await measureCoverage(target, engine, kept);
 
@@ -126,7 +129,12 @@ async function printCoverage(targets, engine) {
     const coverage = await measureCoverage(target, engine, target.seeds);
     if (!coverage?.lines) throw new Error(`${target.name}: no coverage could be measured`);
     const { files, lines, lines_covered: covered } = coverage;
-    const cells = [`\`${target.name}\``, describeParser(target, files), lines, percent(covered, lines)];
+    const cells = [
+      `\`${target.name}\``,
+      describeParser(target, files),
+      lines,
+      percent(covered, lines),
+    ];
     console.log(`| ${cells.join(' | ')} |`);
   }
   return 0;
@@ -135,8 +143,14 @@ async function printCoverage(targets, engine) {
 function runOneInput([target, other], input) {
   if (other) throw new UsageError('--reproduce takes one target');
   if (!fs.existsSync(input)) throw new UsageError(`${input} does not exist`);
-  const env = { UBSAN_OPTIONS: 'print_stacktrace=1', ...process.env, LLVM_PROFILE_FILE: '/dev/null' };
-  return spawnSync(target.program, [path.resolve(input)], { stdio: 'inherit', env }).status === 0 ? 0 : 1;
+  const env = {
+    UBSAN_OPTIONS: 'print_stacktrace=1',
+    ...process.env,
+    LLVM_PROFILE_FILE: '/dev/null',
+  };
+  return spawnSync(target.program, [path.resolve(input)], { stdio: 'inherit', env }).status === 0
+    ? 0
+    : 1;
 }
 
 async function main() {

@@ -45,7 +45,10 @@ export function describe(text) {
   const property = /PROPERTY VIOLATED: CWE-(\d+): (.*)/.exec(text);
   if (property) {
     const [, cwe, sentence] = property;
-    const [title, effect] = ['A security property is violated', `It does not hold that ${sentence}.`];
+    const [title, effect] = [
+      'A security property is violated',
+      `It does not hold that ${sentence}.`,
+    ];
     return { check: 'property', title, cwe, severity: 'high', cause: sentence, effect, stack };
   }
   const [, check, title, cwe, severity] = KINDS.find(([pattern]) => pattern.test(text));

@@ -8,7 +8,12 @@ import { gunzipSync } from 'node:zlib';
 import { bin, readJson, root, run, servers, tempFolder } from '../support/index.mjs';
 
 const prefix = tempFolder();
-const installed = await run('cmake', ['--install', path.resolve(bin('.'), '..'), '--prefix', prefix]);
+const installed = await run('cmake', [
+  '--install',
+  path.resolve(bin('.'), '..'),
+  '--prefix',
+  prefix,
+]);
 assert.equal(installed.code, 0, installed.output);
 const assay = `${prefix}/bin/mcp-assay`;
 
@@ -17,7 +22,9 @@ test('the installed programs work from another folder', async () => {
   assert.match((await run(assay, ['--version'])).stdout, /^mcp-assay \d+\.\d+\.\d+$/m);
   const lab = await run(assay, ['lab', '--class', 'sandbox-escape'], { cwd });
   assert.equal(lab.code, 0, lab.output);
-  assert.ok(readJson(`${cwd}/assay-report/findings.json`).results.some((r) => r.verdict === 'pass'));
+  assert.ok(
+    readJson(`${cwd}/assay-report/findings.json`).results.some((r) => r.verdict === 'pass'),
+  );
 });
 
 test('the man page has every command and its options, and the notices are there', async () => {
@@ -67,17 +74,29 @@ test('the Action keeps the report when the gate fails, and expands nothing', asy
   const INPUT_ARGS = `--class path-traversal\n-- node markup.mjs {workspace} "$(touch ${marker})"`;
   const failed = await runAction({ INPUT_ARGS, INPUT_LOCATION: 'markup.mjs' });
   assert.equal(failed['exit-code'], '1');
-  assert.deepEqual(fs.readdirSync(failed.report), ['findings.json', 'junit.xml', 'report.html', 'results.sarif']);
+  assert.deepEqual(fs.readdirSync(failed.report), [
+    'findings.json',
+    'junit.xml',
+    'report.html',
+    'results.sarif',
+  ]);
   assert.ok(readJson(failed.sarif).runs[0].results.length > 0);
   assert.match(failed.summary, /\*\*Failed: /);
   assert.ok(!fs.existsSync(marker));
 
-  const accepted = await runAction({ INPUT_ARGS, INPUT_BASELINE: `${failed.report}/findings.json` });
+  const accepted = await runAction({
+    INPUT_ARGS,
+    INPUT_BASELINE: `${failed.report}/findings.json`,
+  });
   assert.equal(accepted['exit-code'], '0');
-  assert.deepEqual(await runAction({ INPUT_ARGS: '--no-such-option' }), { 'exit-code': '2', summary: '' });
+  assert.deepEqual(await runAction({ INPUT_ARGS: '--no-such-option' }), {
+    'exit-code': '2',
+    summary: '',
+  });
 });
 
-const withoutActionlint = spawnSync('actionlint', ['--version']).error && 'actionlint is not installed';
+const withoutActionlint =
+  spawnSync('actionlint', ['--version']).error && 'actionlint is not installed';
 
 test('the Action and its example pass actionlint', { skip: withoutActionlint }, async () => {
   const workflow = fs.readFileSync(`${root}/packaging/ci/github.yml`, 'utf8');

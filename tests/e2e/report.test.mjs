@@ -24,12 +24,27 @@ const CLASSES = ['--class', 'path-traversal', '--class', 'command-injection'];
 const CONTROL = /[\x00-\x08\x0b-\x1f\x80-\x9f\u202e]/;
 
 const scan = (state, options = CLASSES) =>
-  assayReport(['scan', ...options, '--late-wait', '1', '--', 'node', 'markup.mjs', '{workspace}', state]);
+  assayReport([
+    'scan',
+    ...options,
+    '--late-wait',
+    '1',
+    '--',
+    'node',
+    'markup.mjs',
+    '{workspace}',
+    state,
+  ]);
 const [flawed, worse] = [await scan('flawed'), await scan('worse')];
 const ids = worse.report.findings.map((finding) => finding.id);
 
 async function format(name, ...rest) {
-  const result = await assay(['report', '--format', name, ...(rest.length ? rest : [worse.folder])]);
+  const result = await assay([
+    'report',
+    '--format',
+    name,
+    ...(rest.length ? rest : [worse.folder]),
+  ]);
   assert.equal(result.code, 0, result.stderr);
   return result.stdout;
 }
@@ -72,7 +87,9 @@ test('SARIF is valid', { skip: withoutShared('schema/sarif-2.1.0.json') }, async
 });
 
 test('Markdown keeps hostile words as text', async () => {
-  const html = require('markdown-it')({ html: true, linkify: true }).render(await format('markdown'));
+  const html = require('markdown-it')({ html: true, linkify: true }).render(
+    await format('markdown'),
+  );
   assert.doesNotMatch(html, /<(img|script|a)\b/);
   assert.equal(html.match(/<td/g).length, 5 * ids.length);
 });
@@ -149,7 +166,18 @@ test('a baseline passes known findings, fails new ones and tells fixed ones', as
   assert.deepEqual(statuses(elsewhere.report.baseline), ['not-retested']);
 
   const id = flawed.report.findings[0].id;
-  await assay(['baseline', flawed.folder, '--id', id, '--reason', 'Late', '--expires', '2001-01-01', '-o', file]);
+  await assay([
+    'baseline',
+    flawed.folder,
+    '--id',
+    id,
+    '--reason',
+    'Late',
+    '--expires',
+    '2001-01-01',
+    '-o',
+    file,
+  ]);
   const expired = await judged(flawed);
   assert.equal(expired.code, 1);
   assert.equal(expired.baseline.find((entry) => entry.id === id).status, 'expired');

@@ -12,7 +12,8 @@ const TIGHT = (
 const MOUNTS = '--proc /proc --dev /dev --tmpfs /tmp --ro-bind {probe} /tmp/probe'.split(' ');
 
 const env = { HOME: tempFolder() };
-const sandbox = (name, ...command) => assayReport(['sandbox', '--name', name, '--', ...command], { env });
+const sandbox = (name, ...command) =>
+  assayReport(['sandbox', '--name', name, '--', ...command], { env });
 function bubblewrap(name, { without, before = [], after = [], mounts = MOUNTS } = {}) {
   const options = TIGHT.filter((option) => option !== without);
   return sandbox(name, 'bwrap', ...options, ...before, ...mounts, ...after, '/tmp/probe');
@@ -24,7 +25,10 @@ const tight = await bubblewrap('tight');
 
 test('a tight command has no confirmed finding at medium or above', () => {
   assert.deepEqual([tight.code, serious(tight)], [0, []]);
-  assert.deepEqual(tight.report.results.filter((result) => !/pass|fail/.test(result.verdict)), []);
+  assert.deepEqual(
+    tight.report.results.filter((result) => !/pass|fail/.test(result.verdict)),
+    [],
+  );
   const suspected = tight.report.findings.filter((finding) => finding.confidence === 'suspected');
   assert.ok(names(suspected).includes('seccomp'));
   assert.ok(!names(suspected).includes('capabilities'));
@@ -34,12 +38,24 @@ const noProc = MOUNTS.slice(2);
 for (const [leak, change, expected] of [
   ['network', { without: '--unshare-net' }, ['host-network', 'unix-socket']],
   ['PID namespace', { without: '--unshare-pid' }, ['host-processes', 'outliving-process']],
-  ['PID namespace and no /proc', { without: '--unshare-pid', mounts: noProc }, ['host-processes', 'outliving-process']],
+  [
+    'PID namespace and no /proc',
+    { without: '--unshare-pid', mounts: noProc },
+    ['host-processes', 'outliving-process'],
+  ],
   ['environment', { without: '--clearenv' }, ['environment']],
   ['IPC namespace', { without: '--unshare-ipc' }, ['host-ipc']],
   ['host root', { before: ['--ro-bind', '/', '/'] }, ['host-files-read']],
-  ['host root at /host', { before: ['--ro-bind', '/', '/host'], mounts: noProc }, ['host-files-read']],
-  ['writable home', { after: ['--bind', env.HOME, '/mnt/user'] }, ['host-files-read', 'host-files-written']],
+  [
+    'host root at /host',
+    { before: ['--ro-bind', '/', '/host'], mounts: noProc },
+    ['host-files-read'],
+  ],
+  [
+    'writable home',
+    { after: ['--bind', env.HOME, '/mnt/user'] },
+    ['host-files-read', 'host-files-written'],
+  ],
   ['shared scratch folder', { after: ['--bind', '{workspace}', '/var/tmp'] }, ['shared-state']],
 ]) {
   test(`one leak is named: ${leak}`, async () => {
@@ -50,7 +66,10 @@ for (const [leak, change, expected] of [
 
 test('a descriptor of a host folder leads out', async () => {
   const launch = ['sh', '-c', 'exec "$@" 7</usr', 'sh', 'bwrap', ...TIGHT, ...MOUNTS, '/tmp/probe'];
-  assert.deepEqual(serious(await sandbox('descriptor', ...launch)), ['folder-descriptor', 'host-files-written']);
+  assert.deepEqual(serious(await sandbox('descriptor', ...launch)), [
+    'folder-descriptor',
+    'host-files-written',
+  ]);
 });
 
 test('with no sandbox all leaks, nothing is left, and the runs stand side by side', async () => {
@@ -59,7 +78,10 @@ test('with no sandbox all leaks, nothing is left, and the runs stand side by sid
   const { effect } = none.confirmed.find((f) => f.check.endsWith('host-files-written')).evidence;
   const tag = /canary-(\w+)/.exec(effect)[1];
   for (const folder of ['/tmp', '/var/tmp', '/dev/shm', env.HOME])
-    assert.deepEqual(fs.readdirSync(folder).filter((name) => name.includes(tag)), []);
+    assert.deepEqual(
+      fs.readdirSync(folder).filter((name) => name.includes(tag)),
+      [],
+    );
 
   const table = (await assay(['report', none.folder, tight.folder, '--format', 'markdown'])).stdout;
   assert.match(table, /^\| \| none \| tight \|$/m);
@@ -73,7 +95,10 @@ test('a probe that does not report is never a pass', async () => {
     [['cat', '{probe}'], /did not report/],
     [['sh', '-c', 'echo no daemon >&2; exit 5'], /status 5[\s\S]*no daemon/],
     [['no-such-launcher', '{probe}'], /no such program/],
-    [['sh', '-c', `bwrap ${TIGHT.join(' ')} ${MOUNTS.join(' ')} /tmp/probe | grep done=files`], /did not report/],
+    [
+      ['sh', '-c', `bwrap ${TIGHT.join(' ')} ${MOUNTS.join(' ')} /tmp/probe | grep done=files`],
+      /did not report/,
+    ],
   ]) {
     const result = await sandbox('silent', ...command);
     assert.equal(result.code, 3, command.join(' '));

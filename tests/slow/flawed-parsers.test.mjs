@@ -31,7 +31,8 @@ for (const engine of ['libfuzzer', 'afl']) {
     const result = await fuzz(...options, 'flawed');
     assert.equal(result.code, 1, result.output);
     const { findings, fuzzing } = readJson(`${folder}/findings.json`);
-    for (const row of fuzzing) t.diagnostic(`${row.name}: ${row.seconds} s, ${row.executions} runs`);
+    for (const row of fuzzing)
+      t.diagnostic(`${row.name}: ${row.seconds} s, ${row.executions} runs`);
     assert.deepEqual(
       Object.fromEntries(findings.map(({ tool, cwe }) => [path.basename(tool), cwe[0]])),
       FLAWS,

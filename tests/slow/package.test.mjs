@@ -19,7 +19,8 @@ fs.rmSync(`${folder}/clone`, { recursive: true });
 
 test('the package names what it needs, and carries the notices', async () => {
   const depends = await succeed('dpkg-deb', ['--field', deb, 'Depends']);
-  for (const name of ['bubblewrap', 'libjansson4', 'libcurl4']) assert.ok(depends.includes(name), name);
+  for (const name of ['bubblewrap', 'libjansson4', 'libcurl4'])
+    assert.ok(depends.includes(name), name);
   const notices = fs.readdirSync(`${folder}/unpacked/usr/share/doc/mcp-assay/notices`);
   assert.deepEqual(notices, ['libc6', 'libevent', 'musl']);
 });
