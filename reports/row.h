@@ -6,9 +6,11 @@
 #include "reports/report.h"
 
 /* Runs the statement that follows with `item` as each element of an array, which may be NULL. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here.
 #define EACH_ITEM(item, array)                                                                     \
     for (size_t item##_index = 0, item##_more = 1; item##_more; item##_more = 0)                   \
         for (json_t * item; (item = json_array_get(array, item##_index)); item##_index++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* The same for the array under `key`. */
 #define EACH_ROW(row, object, key) EACH_ITEM (row, json_object_get(object, key))

@@ -74,7 +74,9 @@ size_t summary_baseline_count(const struct summary *summary, const char *status)
 
 static void increase(json_t *object, const char *key, size_t amount)
 {
-    json_object_set_new(object, key, json_integer((json_int_t)(row_number(object, key) + amount)));
+    size_t sum = row_number(object, key) + amount;
+
+    json_object_set_new(object, key, json_integer((json_int_t)sum));
 }
 
 static void add_gap(struct summary *summary, const json_t *row, const char *verdict,

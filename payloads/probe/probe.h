@@ -11,7 +11,7 @@
 /* The value of the first setting `key` after `previous` (NULL: from the start), or NULL. */
 const char *setting_next(const char *key, const char *previous);
 #define FOR_EACH_SETTING(value, key)                                                               \
-    for (const char *value = setting_next(key, NULL); value; value = setting_next(key, value))
+    for (const char *(value) = setting_next(key, NULL); (value); (value) = setting_next(key, value))
 
 /* The token of this run. */
 const char *probe_tag(void);
