@@ -151,13 +151,20 @@ static void write_properties(const struct terminal *terminal)
 static void write_gaps(const struct terminal *terminal)
 {
     const struct summary *summary = terminal->summary;
+    const json_t *previous = NULL;
     size_t shown = 0;
     const char *key;
     json_t *gap;
 
     json_object_foreach (summary->gaps, key, gap) {
+        const json_t *places = json_object_get(gap, "places");
+
         if (row_is(gap, "verdict", "skipped") && summary->verdicts[VERDICT_PASS] > 0)
             continue;
+        /* A tool that was not reached makes its checks inconclusive too: once is enough. */
+        if (places && json_equal(places, previous))
+            continue;
+        previous = places;
         if (shown++ == GAPS_SHOWN) {
             buf_append_text(terminal->out, "  and more in the report\n");
             break;
