@@ -66,8 +66,9 @@ class Build {
     const flags = [...PROJECT, `-DASSAY_VERSION="${version}"`, ...packageFlags('CFLAGS')];
     const compile = (words) => `  command = ${ninjaWords(words)} -MD -MF $out.d -c $in -o $out
   depfile = $out.d
-  deps = gcc`;
-    const libraries = ninjaWords(['-Wl,--as-needed', ...packageFlags('LDFLAGS'), '-lhttp_parser', '-lm']);
+  deps = gcc
+  description = $in`;
+    const libraries = ninjaWords(['-Wl,--as-needed', ...packageFlags('LDFLAGS'), '-lm']);
     this.folder = path.join(plainBuild, 'fuzz', engine.name);
     this.edges = new Map();
     this.rules = `rule instrument
