@@ -19,10 +19,10 @@ const LINKED = [...INSTRUMENTED, '-fsanitize=fuzzer', '-no-pie'];
 const PROJECT = ['-std=gnu17', '-D_GNU_SOURCE', `-I${root}`, `-I${plainBuild}/generated`];
 const QUIET = { AFL_QUIET: '1' };
 
-/** The flags that pkg-config gave the ordinary build. */
-function packageFlags(kind) {
+/** The distinct words in those values of the ordinary build's CMake cache whose entry matches. */
+function cached(entry) {
   const cache = fs.readFileSync(`${plainBuild}/CMakeCache.txt`, 'utf8');
-  const lines = cache.matchAll(new RegExp(`^[A-Z0-9]+_${kind}:INTERNAL=(.+)$`, 'gm'));
+  const lines = cache.matchAll(new RegExp(`^(?:${entry})=(.+)$`, 'gm'));
   return [...new Set([...lines].flatMap((line) => line[1].split(';')))];
 }
 
@@ -35,7 +35,7 @@ async function symbolsOf(objects) {
   return tables;
 }
 
-/** Maps each symbol of the project's libraries to its source, and to what that source needs. */
+/** Maps each symbol of the project's libraries to the sources that define it, and their needs. */
 async function libraryIndex() {
   const sources = new Map();
   for (const entry of JSON.parse(fs.readFileSync(`${plainBuild}/compile_commands.json`, 'utf8'))) {
@@ -44,15 +44,24 @@ async function libraryIndex() {
       sources.set(object, entry.file);
   }
   const index = new Map();
-  for (const [object, { defines, needs }] of await symbolsOf([...sources.keys()]))
-    for (const symbol of defines) index.set(symbol, { source: sources.get(object), needs });
+  for (const [object, { defines, needs }] of await symbolsOf([...sources.keys()])) {
+    const unit = { source: sources.get(object), needs };
+    for (const symbol of defines) index.set(symbol, [...(index.get(symbol) ?? []), unit]);
+  }
   return index;
 }
 
-function sourcesFor(symbols, index) {
-  const wanted = new Set(symbols.map((symbol) => symbol.replace(/^__real_/, '')));
-  for (const symbol of wanted) for (const need of index.get(symbol)?.needs ?? []) wanted.add(need);
-  return [...new Set([...wanted].flatMap((symbol) => index.get(symbol)?.source ?? []))];
+/** The sources that `start` needs. Two programs may each define a name: the nearer one wins. */
+function sourcesFor(start, index) {
+  const units = new Set([start]);
+  for (const { source, needs } of units) {
+    const distance = (unit) => path.relative(source, unit.source).split('../').length;
+    for (const symbol of needs) {
+      const candidates = index.get(symbol.replace(/^__real_/, '')) ?? [];
+      if (candidates.length > 0) units.add(candidates.sort((a, b) => distance(a) - distance(b))[0]);
+    }
+  }
+  return [...units].slice(1).map((unit) => unit.source);
 }
 
 const ninjaPath = (file) => file.replace(/[$ :]/g, '$$$&');
@@ -62,13 +71,18 @@ const ninjaWords = (words) =>
 /** A build.ninja in the making, for one engine. */
 class Build {
   constructor(engine) {
-    const version = /VERSION:STATIC=(.*)/.exec(fs.readFileSync(`${plainBuild}/CMakeCache.txt`))[1];
-    const flags = [...PROJECT, `-DASSAY_VERSION="${version}"`, ...packageFlags('CFLAGS')];
+    const [version] = cached('CMAKE_PROJECT_VERSION:STATIC');
+    const flags = [
+      ...PROJECT,
+      `-DASSAY_VERSION="${version}"`,
+      ...cached('[A-Z0-9]+_CFLAGS:INTERNAL'),
+    ];
     const compile = (words) => `  command = ${ninjaWords(words)} -MD -MF $out.d -c $in -o $out
   depfile = $out.d
   deps = gcc
   description = $in`;
-    const libraries = ninjaWords(['-Wl,--as-needed', ...packageFlags('LDFLAGS'), '-lm']);
+    const shared = cached('[\\w-]+:FILEPATH').filter((file) => file.endsWith('.so'));
+    const libraries = ninjaWords(['-Wl,--as-needed', ...shared, '-lm']);
     this.folder = path.join(plainBuild, 'fuzz', engine.name);
     this.edges = new Map();
     this.rules = `rule instrument
@@ -77,6 +91,7 @@ rule plain
 ${compile(['clang', ...flags, '-O2', '-fPIC'])}
 rule link
   command = ${ninjaWords([engine.compiler, ...LINKED])} $in $wraps ${libraries} -o $out
+  description = $out
 rule share
   command = clang -shared $in ${libraries} -o $out
 `;
@@ -129,7 +144,8 @@ export async function buildTargets(targets, engine) {
   if (ours.length > 0) {
     const [index, tables] = await Promise.all([libraryIndex(), symbolsOf(objects)]);
     ours.forEach((target, at) => {
-      const needed = sourcesFor(tables.get(objects[at]).needs, index).map((s) => build.object(s));
+      const start = { source: target.home, needs: tables.get(objects[at]).needs };
+      const needed = sourcesFor(start, index).map((source) => build.object(source));
       const wraps = target.wrapped.map((name) => `-Wl,--wrap=${name}`).join(' ');
       const inputs = [objects[at], ...needed, ...linkedMutator(target)];
       target.program = build.edge('link', `bin/${target.name}`, inputs, `  wraps = ${wraps}\n`);

@@ -39,8 +39,7 @@ export async function measureCoverage(target, engine, inputs) {
   const table = await output(cov, ['report', '-show-functions', ...subject, ...names]);
   const coverage = { files: names, lines: 0, lines_covered: 0 };
   for (const [, name, lines, missed] of table.matchAll(FUNCTION_ROW)) {
-    if (name === 'TOTAL' || target.except?.includes(name) || target.only?.includes(name) === false)
-      continue;
+    if (name === 'TOTAL' || target.except?.includes(name)) continue;
     coverage.lines += Number(lines);
     coverage.lines_covered += lines - missed;
   }

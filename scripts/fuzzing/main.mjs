@@ -115,12 +115,12 @@ async function fuzzTarget(target, engine, instances, options) {
   return outcome;
 }
 
-function describeParser({ only, except }, files) {
+function describeParser({ except }, files) {
   const quoted = (words) => words.map((word) => `\`${word}\``).join(', ');
   const names = files.map((file) => path.relative(root, file));
   const folders = [...new Set(names.map((name) => `${path.dirname(name)}/`))];
   const where = names.length > 3 ? `${names.length} files in ${quoted(folders)}` : quoted(names);
-  return `${where}${only ? `, only ${quoted(only)}` : ''}${except ? `, except ${quoted(except)}` : ''}`;
+  return `${where}${except ? `, except ${quoted(except)}` : ''}`;
 }
 
 async function printCoverage(targets, engine) {

@@ -36,16 +36,17 @@ function ourTarget(name) {
   const source = `${home}/${name}.c`;
   const text = fs.readFileSync(source, 'utf8');
   const sound = /^#include "fuzzers\/(\w+)\.c"/m.exec(text)?.[1];
+  const parser = parserFiles(sound ? fs.readFileSync(`${home}/${sound}.c`, 'utf8') : text);
   return {
     name,
     source,
     ours: true,
+    home: parser[0] ?? source,
     corpus: sound ? `${home}/flawed/seeds/${path.basename(name)}` : `${home}/corpus/${name}`,
     dictionary: ifPresent(`${home}/dict/${sound ?? name}.dict`),
     wrapped: allMatches(text, /FLAW_REPLACES\((\w+)/g),
-    covered: sound ? [source] : parserFiles(text),
-    // For a file that holds more than the parser: the functions that count, or those that do not.
-    only: directive(text, 'Only').match(/\w+/g),
+    covered: sound ? [source] : parser,
+    // The functions of those files that are no part of the parser.
     except: directive(text, 'Except').match(/\w+/g),
   };
 }
