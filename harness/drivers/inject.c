@@ -56,6 +56,7 @@ static void conclude(struct scan *scan, void *state)
             free(round->trials[t].doubt);
         }
         free(round->trials);
+        free(round->worst_replies);
     }
     free(campaign->rounds);
     free(campaign->checks.items);

@@ -1,9 +1,10 @@
-/* One run of the inject driver. send.c sends the cases, attempt.c weighs what each one caused, and
+/* One run of the inject driver. choose.c picks the cases, send.c sends them, attempt.c weighs what each one caused, and
  * verdicts.c turns that into findings and results. */
 #ifndef HARNESS_INJECT_CAMPAIGN_H
 #define HARNESS_INJECT_CAMPAIGN_H
 
 #include "harness/inject/recipe.h"
+#include "harness/plan/reply.h"
 #include "harness/run/scan.h"
 #include "harness/witness/network.h"
 
@@ -46,6 +47,9 @@ struct round {
     const struct plan_entry *entry;
     struct trial *trials; /* for each slot, each check */
     size_t trial_count;
+    bool starts_programs;      /* its benign call does */
+    enum upstream upstream;    /* at present */
+    enum grade *worst_replies; /* for each slot, to the first payloads */
 };
 
 struct campaign {
@@ -58,6 +62,17 @@ struct campaign {
     size_t slot_count;    /* of the whole plan, whichever worker has them */
     size_t expired_count; /* attempts whose canaries are gone */
 };
+
+/* A round sends its payloads in steps, each of which depends on the one before. */
+enum step {
+    STEP_GATES,
+    STEP_FIRST,
+    STEP_REST,
+};
+
+/* choose.c */
+void trial_add_attempts(struct campaign *campaign, const struct round *round, struct trial *trial,
+                        enum step step);
 
 /* send.c */
 void campaign_send(struct campaign *campaign, const struct plan_entry *entry);

@@ -11,20 +11,13 @@
 /* A crash or a hang costs a restart, so after this many the remaining payloads are left out. */
 #define MAX_LOST_PER_TRIAL 2
 #define MAX_LOST_PER_ENTRY 24
-/* Other slots that take a payload's "with", the likeliest first. */
-#define MAX_SECOND_SLOTS 4
-/* See depth_for. */
-#define MANY_SLOTS_IN_ENTRY 16
-#define MANY_SLOTS_IN_PLAN 48
-#define LIKELIEST_SLOTS 2
 /* Canaries go once they are older than the wait for late effects, or this many cases old. */
 #define MAX_LIVE_CASES 16384
 
 struct stage {
     struct campaign *campaign;
     struct round *round;
-    enum upstream upstream;
-    bool starts_programs;
+    enum step step;
     size_t next;
     unsigned lost;
     /* The calls that use what the last case stored. */
@@ -32,73 +25,6 @@ struct stage {
     size_t follow_ups_sent, follow_ups_done;
     struct attempt *followed;
 };
-
-static void add_attempt(struct campaign *campaign, struct attempt attempt)
-{
-    scan_new_case(campaign->scan, attempt.id);
-    *ARRAY_PUSH(campaign->attempts, campaign->attempt_count) = attempt;
-}
-
-static void add_pairs(struct campaign *campaign, struct attempt attempt)
-{
-    const struct plan_slot *slot = attempt.trial->slot;
-    const struct plan_entry *entry = slot->entry;
-    size_t added = 0;
-
-    for (size_t i = 0; i < entry->slot_count && added < MAX_SECOND_SLOTS; i++) {
-        const struct plan_slot *other = &entry->slots[i];
-
-        if (other->repeat || other->is_key || other->encoded || other->off_schema ||
-            text_equal(other->pointer, slot->pointer))
-            continue;
-        attempt.second = other;
-        add_attempt(campaign, attempt);
-        added++;
-    }
-}
-
-/* Every check reaches every slot. What is cut, for large targets, is the ways of spelling a
- * payload: by counts and never by time, so that each run sends the same. */
-static enum depth depth_for(const struct stage *stage, const struct plan_slot *slot)
-{
-    const struct plan_entry *entry = slot->entry;
-
-    if (stage->campaign->scan->options->thorough)
-        return DEPTH_ALL;
-    if (stage->starts_programs && stage->campaign->slot_count > MANY_SLOTS_IN_PLAN)
-        return slot - entry->slots < LIKELIEST_SLOTS && !slot->repeat ? DEPTH_LEADS : DEPTH_FIRST;
-    if (stage->upstream != UPSTREAM_ANSWERING)
-        return stage->upstream == UPSTREAM_FAILING && !slot->repeat ? DEPTH_LEADS : DEPTH_FIRST;
-    if (slot->repeat && entry->slot_count > MANY_SLOTS_IN_ENTRY)
-        return DEPTH_LEADS;
-    return stage->campaign->scan->options->abridged ? DEPTH_LEADS : DEPTH_ALL;
-}
-
-static void add_attempts(struct stage *stage, struct trial *trial, bool gates)
-{
-    const struct recipe *recipe = trial->check->compiled;
-    enum depth depth = depth_for(stage, trial->slot);
-
-    if (stage->upstream == UPSTREAM_ANSWERING)
-        trial->abridged = depth < DEPTH_ALL;
-    if (stage->campaign->scan->options->abridged && trial->slot->repeat)
-        return;
-    if (!gates && recipe->groups[0].is_gate && !(trial->proved & 1))
-        return;
-    for (size_t i = 0; i < recipe->payload_count; i++) {
-        const struct payload *payload = &recipe->payloads[i];
-        struct attempt attempt = {trial, payload, .upstream = stage->upstream};
-
-        if (payload->missing || payload->group->is_gate != gates || payload->depth > depth)
-            continue;
-        if (payload->traits.applies && !payload->traits.applies(trial->slot))
-            continue;
-        if (payload->with)
-            add_pairs(stage->campaign, attempt);
-        else
-            add_attempt(stage->campaign, attempt);
-    }
-}
 
 static void expire_canaries(struct campaign *campaign, size_t sent)
 {
@@ -173,6 +99,22 @@ static void follow(struct stage *stage, const struct batch_request *request, str
     stage->followed = NULL;
 }
 
+static void grade_reply(struct round *round, const struct plan_slot *slot, const struct call *answer)
+{
+    enum grade *worst = &round->worst_replies[slot - round->entry->slots];
+
+    if (!answer || !call_succeeded(answer))
+        *worst = GRADE_FAILED;
+    if (*worst == GRADE_FAILED || slot->role != PLAN_ROLE_TEXT)
+        return;
+
+    char *text = reply_text(answer->reply);
+    enum grade grade = reply_grade(answer->reply, text);
+
+    *worst = grade < *worst ? grade : *worst;
+    free(text);
+}
+
 static void request_done(void *context, const struct batch_request *request, struct call *answer,
                          const char *failure)
 {
@@ -185,6 +127,8 @@ static void request_done(void *context, const struct batch_request *request, str
         attempt->trial->lost++;
         stage->lost++;
     }
+    if (stage->step != STEP_REST && !attempt->second)
+        grade_reply(stage->round, attempt->trial->slot, answer);
     if (scan->lab)
         lab_sync(scan->lab);
     attempt_weigh(scan, attempt, stage->follow_ups ? NULL : request->params, answer);
@@ -194,17 +138,17 @@ static void request_done(void *context, const struct batch_request *request, str
         attempt_answered(scan, attempt);
 }
 
-static void run_stage(struct stage *stage, bool gates)
+static void run_step(struct stage *stage)
 {
     struct campaign *campaign = stage->campaign;
     size_t first = stage->next = campaign->attempt_count;
 
     for (size_t i = 0; i < stage->round->trial_count; i++)
-        add_attempts(stage, &stage->round->trials[i], gates);
+        trial_add_attempts(campaign, stage->round, &stage->round->trials[i], stage->step);
     batch_run(campaign->scan, &(struct batch){next_request, request_done, stage});
     for (size_t i = stage->next; i < campaign->attempt_count; i++)
         trial_doubt(campaign->attempts[i].trial, SCAN_ENDED_EARLY);
-    if (!gates || first == stage->next)
+    if (stage->step != STEP_GATES || first == stage->next)
         return;
     scan_sync(campaign->scan);
     for (size_t i = first; i < stage->next; i++)
@@ -298,11 +242,11 @@ static void tidy_workspace(struct lab *lab, const struct strlist *before)
     strlist_free(&names);
 }
 
-static void run_stages(struct stage *stage, enum upstream upstream)
+static void run_steps(struct stage *stage, enum upstream upstream)
 {
-    stage->upstream = upstream;
-    run_stage(stage, true);
-    run_stage(stage, false);
+    stage->round->upstream = upstream;
+    for (stage->step = STEP_GATES; stage->step <= STEP_REST; stage->step++)
+        run_step(stage);
 }
 
 void campaign_send(struct campaign *campaign, const struct plan_entry *entry)
@@ -322,17 +266,20 @@ void campaign_send(struct campaign *campaign, const struct plan_entry *entry)
     for (size_t i = 0; i < round->trial_count; i++)
         round->trials[i] =
             (struct trial){checks->items[i % checks->count], &entry->slots[i / checks->count]};
+    round->worst_replies = xcalloc(entry->slot_count, sizeof(*round->worst_replies));
+    for (size_t i = 0; i < entry->slot_count; i++)
+        round->worst_replies[i] = GRADE_GOOD;
 
     if (lab)
         lab_list(lab, LAB_WORKSPACE, &files_before);
-    stage.starts_programs = starts_programs(campaign->scan, entry);
-    run_stages(&stage, UPSTREAM_ANSWERING);
+    round->starts_programs = starts_programs(campaign->scan, entry);
+    run_steps(&stage, UPSTREAM_ANSWERING);
     repeat_control(campaign->scan, round);
     /* Flaws hide in what a server does when its web API fails. */
     if (has_done(campaign->scan, EFFECT_HTTP, first_effect)) {
         for (enum upstream mode = UPSTREAM_FAILING; mode <= UPSTREAM_DROPPING; mode++) {
             campaign_set_upstream(campaign, mode);
-            run_stages(&stage, mode);
+            run_steps(&stage, mode);
         }
         campaign_set_upstream(campaign, UPSTREAM_ANSWERING);
     }

@@ -16,7 +16,8 @@
 
 struct job {
     pid_t pid;
-    FILE *output; /* carries its findings.json */
+    int output;          /* carries its findings.json */
+    struct buf findings; /* what has come of that */
 };
 
 static _Noreturn void be_worker(const struct scan_options *options, const struct launch *launch,
@@ -39,7 +40,7 @@ static struct job start_job(const struct scan_options *options, const struct lau
     int ends[2];
 
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return (struct job){.pid = -1};
+        return (struct job){.pid = -1, .output = -1};
     fflush(NULL);
 
     pid_t pid = fork();
@@ -51,20 +52,31 @@ static struct job start_job(const struct scan_options *options, const struct lau
         be_worker(options, launch, number, count, ends[1]);
     }
     close(ends[1]);
-    return (struct job){pid, fdopen(ends[0], "r")};
+    return (struct job){pid, ends[0], BUF_UNBOUNDED};
 }
 
-/* Waits for the job. NULL if it left no report. */
-static struct report *finish_job(struct job *job)
+static void await_job(struct job *job)
 {
-    json_t *document = job->output ? json_loadf(job->output, JSON_ALLOW_NUL, NULL) : NULL;
+    char chunk[64 * KIB];
+
+    for (ssize_t length; (length = read(job->output, chunk, sizeof(chunk))) > 0;)
+        buf_append(&job->findings, chunk, (size_t)length);
+    fd_close(&job->output);
+    if (job->pid > 0)
+        waitpid(job->pid, NULL, 0);
+}
+
+/* NULL if the job left none. */
+static struct report *take_report(struct job *job)
+{
+    json_t *document =
+        json_loadb(buf_text(&job->findings), job->findings.length, JSON_ALLOW_NUL, NULL);
+
+    buf_free(&job->findings);
+
     struct report *report = document ? report_from_json(document, NULL) : NULL;
 
     json_decref(document);
-    if (job->output)
-        fclose(job->output);
-    if (job->pid > 0)
-        waitpid(job->pid, NULL, 0);
     return report;
 }
 
@@ -85,12 +97,15 @@ static struct report *run_jobs(const struct scan_options *options, const struct 
     unsigned char count = 1;
     struct report *merged = NULL;
 
-    if (!jobs[0].output || read(fileno(jobs[0].output), &count, 1) != 1)
+    if (read(jobs[0].output, &count, 1) != 1)
         count = 1;
     for (unsigned i = 1; i < count; i++)
         jobs[i] = start_job(options, launch, i, count);
+    /* Parsing waits until the workers, and their memory, are gone. */
+    for (unsigned i = 0; i < count; i++)
+        await_job(&jobs[i]);
     for (unsigned i = 0; i < count; i++) {
-        struct report *report = finish_job(&jobs[i]);
+        struct report *report = take_report(&jobs[i]);
 
         if (!report)
             report = failed_report(options, "a worker of the scan ended without a report");
