@@ -1,5 +1,5 @@
-/* One run of the inject driver. choose.c picks the cases, send.c sends them, attempt.c weighs what each one caused, and
- * verdicts.c turns that into findings and results. */
+/* One run of the inject driver. choose.c picks the cases, send.c sends them, attempt.c weighs what
+ * each one caused, and verdicts.c turns that into findings and results. */
 #ifndef HARNESS_INJECT_CAMPAIGN_H
 #define HARNESS_INJECT_CAMPAIGN_H
 

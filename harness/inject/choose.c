@@ -1,5 +1,6 @@
 /* Chooses the cases of a trial. Every check reaches every slot. What is cut, for large targets, is
- * the ways of spelling a payload: by counts and replies, never by time, so each run sends the same. */
+ * the ways of spelling a payload: by counts and replies, never by time, so each run sends the same.
+ */
 #include "harness/inject/campaign.h"
 
 #include "common/text.h"
@@ -89,8 +90,7 @@ void trial_add_attempts(struct campaign *campaign, const struct round *round, st
         const struct payload *payload = &recipe->payloads[i];
         struct attempt attempt = {trial, payload, .upstream = round->upstream};
 
-        if (payload->missing || step_of(payload) != step ||
-            payload->depth > depth ||
+        if (payload->missing || step_of(payload) != step || payload->depth > depth ||
             (payload->traits.applies && !payload->traits.applies(trial->slot)))
             continue;
         if (payload->with)

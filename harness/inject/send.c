@@ -99,7 +99,8 @@ static void follow(struct stage *stage, const struct batch_request *request, str
     stage->followed = NULL;
 }
 
-static void grade_reply(struct round *round, const struct plan_slot *slot, const struct call *answer)
+static void grade_reply(struct round *round, const struct plan_slot *slot,
+                        const struct call *answer)
 {
     enum grade *worst = &round->worst_replies[slot - round->entry->slots];
 

@@ -121,7 +121,10 @@ static void report_check(struct scan *scan, const struct round *round, size_t fi
     for (size_t i = first; i < round->trial_count; i += step) {
         struct result result = result_of(round, &round->trials[i]);
 
-        agree &= result.verdict == whole.verdict && text_equal(result.reason, whole.reason);
+        agree &= result.verdict == whole.verdict &&
+                 (result.verdict == VERDICT_PASS || text_equal(result.reason, whole.reason));
+        if (round->trials[i].abridged)
+            whole.reason = result.reason;
         whole.cases += result.cases;
     }
     if (agree)

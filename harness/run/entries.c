@@ -24,6 +24,23 @@ static const struct {
     [LIST_PROMPTS] = {"prompts", "prompts/get", PLAN_PROMPT},
 };
 
+/* Every worker must agree on whose a tool is, though a server may list them in a new order each
+ * time: so they are dealt out in the order of their names. */
+static void rank_tools(struct scan *scan)
+{
+    struct strlist names = {0};
+    size_t index;
+    json_t *tool;
+
+    json_array_foreach (scan->lists[LIST_TOOLS].items, index, tool)
+        strlist_add(&names, json_get_text_or(tool, "name", ""));
+    strlist_sort(&names);
+    scan->state->tool_ranks = json_object();
+    for (size_t i = 0; i < names.count; i++)
+        json_object_set_new(scan->state->tool_ranks, names.items[i], json_integer((json_int_t)i));
+    strlist_free(&names);
+}
+
 void entries_list(struct scan *scan)
 {
     for (enum client_list which = LIST_TOOLS; which <= LIST_PROMPTS; which++) {
@@ -46,6 +63,7 @@ void entries_list(struct scan *scan)
         if (!client_alive(scan->client))
             scan_restart(scan);
     }
+    rank_tools(scan);
 }
 
 void entries_forget(struct scan *scan)
@@ -55,6 +73,8 @@ void entries_forget(struct scan *scan)
     scan->state->plan = NULL;
     json_decref(scan->state->form_asked);
     scan->state->form_asked = NULL;
+    json_decref(scan->state->tool_ranks);
+    scan->state->tool_ranks = NULL;
     json_decref(scan->state->slow_refusals);
     scan->state->slow_refusals = NULL;
     for (size_t i = 0; i < COUNT_OF(scan->lists); i++) {
@@ -71,27 +91,16 @@ bool scan_has_turn(const struct scan *scan, size_t index)
            index / options->shards % scan->state->jobs == scan->state->job;
 }
 
-/* Every worker must agree, though a server may list its tools in a new order each time: so tools
- * are dealt out in the order of their names, and the rest by a hash. */
 bool scan_owns(const struct scan *scan, const char *name)
 {
-    size_t rank = 0, hash = 0, index;
-    bool is_tool = false;
-    json_t *tool;
+    const json_t *rank = json_object_get(scan->state->tool_ranks, name);
+    size_t hash = 0;
 
     if (scan->options->only_tool)
         return text_equal(name, scan->options->only_tool);
-    if (scan->options->shards == 1 && scan->state->jobs == 1)
-        return true;
-    json_array_foreach (scan->lists[LIST_TOOLS].items, index, tool) {
-        int order = strcmp(json_get_text_or(tool, "name", ""), name);
-
-        rank += order < 0;
-        is_tool |= order == 0;
-    }
-    for (; *name; name++)
+    for (; !rank && *name; name++)
         hash = hash * 31 + (unsigned char)*name;
-    return scan_has_turn(scan, is_tool ? rank : hash);
+    return scan_has_turn(scan, rank ? (size_t)json_integer_value(rank) : hash);
 }
 
 struct exchange {

@@ -31,6 +31,7 @@ struct scan_state {
     json_t *form_asked;        /* the schema of the last elicitation form */
     const json_t *form_answer; /* the PLAN_FORM of the call in flight, or NULL */
     struct plan *plan;
+    json_t *tool_ranks;
     json_t *slow_refusals; /* for each entry, how many benign calls failed slowly */
 };
 
