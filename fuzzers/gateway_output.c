@@ -6,8 +6,9 @@
 
 #include <string.h>
 
+/* Neither begins with a hex digit, which could also be the end of an escape. */
 #define SECRET "SWORDFISH"
-#define TOKEN "CALLERTOKEN"
+#define TOKEN "USERSTOKEN"
 
 static void check_no_secret(json_t *value, bool for_client)
 {

@@ -343,6 +343,8 @@ static void write_real(struct buf *out, double number)
             break;
     }
     buf_append_text(out, text);
+    if (!strpbrk(text, ".e"))
+        buf_append_text(out, ".0");
 }
 
 static void write_container(struct buf *out, json_t *container, enum wire_charset charset)

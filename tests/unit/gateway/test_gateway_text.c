@@ -64,6 +64,7 @@ static void test_an_edit_drops_the_spelling(void **state)
     json_string_set(value, "edited");
     assert_owned_text(written(value, WIRE_UTF8), "\"edited\"");
     assert_owned_text(written(json_real(0.1), WIRE_UTF8), "0.1");
+    assert_owned_text(written(json_real(2), WIRE_UTF8), "2.0");
     assert_owned_text(written(json_string("é😀\u2028"), WIRE_UTF8), "\"é😀\\u2028\"");
     assert_owned_text(written(json_string("é😀"), WIRE_ASCII), "\"\\u00e9\\ud83d\\ude00\"");
 }
