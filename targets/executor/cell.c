@@ -127,8 +127,7 @@ static void on_child_signal(evutil_socket_t signal_number, short what, void *con
     if (reaped == 0)
         return;
     janitor_forget(&jail->janitor, cell->process.pid);
-    cell->process.ended = true;
-    process_stop(&cell->process, 0);
+    process_stop(&cell->process, 0); /* also reaps one that died before it led a group */
     event_free(cell->child_signal);
     sandbox_destroyed(sandbox, NULL);
 }

@@ -36,6 +36,23 @@ async function settle(server, janitor) {
   await waitFor('sandboxes to end', () => descendants(server.child.pid).join() === janitor);
 }
 
+/** Leaves one call under way. */
+async function exercise(server, random, spreadMs) {
+  const descriptors = () => fs.readdirSync(`/proc/${server.child.pid}/fd`).length;
+  await server.call('list_directory', {});
+  const [janitor] = descendants(server.child.pid);
+  const descriptorsBefore = descriptors();
+
+  for (let i = 1; i < CALLS_PER_SERVER; i++) {
+    await disturbedCall(server, janitor, random, spreadMs);
+    await settle(server, janitor);
+  }
+  await waitFor('descriptors to close', () => descriptors() === descriptorsBefore);
+
+  server.sh(FOREVER);
+  await sleep(random() * spreadMs);
+}
+
 /** Every twentieth call ends in SIGKILL for the server itself. */
 export async function soak({ backend, calls, spreadMs }) {
   const workspace = makeWorkspace();
@@ -51,20 +68,7 @@ export async function soak({ backend, calls, spreadMs }) {
   for (let made = 0; made < calls; made += CALLS_PER_SERVER) {
     const settings = { workspace, executor: { backend, pool: 0 } };
     const server = startToolServer(settings, { env: { TMPDIR: temporary } });
-    const descriptors = () => fs.readdirSync(`/proc/${server.child.pid}/fd`).length;
-    await server.call('list_directory', {});
-    const [janitor] = descendants(server.child.pid);
-    const descriptorsBefore = descriptors();
-
-    for (let i = 1; i < CALLS_PER_SERVER; i++) {
-      await disturbedCall(server, janitor, random, spreadMs);
-      await settle(server, janitor);
-    }
-    await waitFor('descriptors to close', () => descriptors() === descriptorsBefore);
-
-    server.sh(FOREVER);
-    await sleep(random() * spreadMs);
-    await server.stop('SIGKILL');
+    await exercise(server, random, spreadMs).finally(() => server.stop('SIGKILL'));
   }
   await waitFor('processes and mounts to go', () => processesUsing(workspace).length === 0);
   assert.deepEqual(files(), filesBefore);
