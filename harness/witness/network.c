@@ -212,6 +212,8 @@ void network_sync(struct network *network)
     if (network->running) {
         pause_witness(network);
         resume_witness(network);
+        if (witness_was_overloaded())
+            effects_mark_lost(network->effects, "the target opened too many connections");
     } else if (!channel_collect(network->channel, network->effects, &error)) {
         effects_mark_lost(network->effects, error.text);
     }

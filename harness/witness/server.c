@@ -8,6 +8,7 @@
 #include <event2/listener.h>
 #include <event2/thread.h>
 #include <netinet/tcp.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,6 +19,9 @@ enum {
     EVERY_METHOD = EVHTTP_REQ_PATCH * 2 - 1,
     QUERIES_PER_TURN = 256,
 };
+
+/* Descriptors are the process's, and so is running out of them. */
+static atomic_bool overloaded;
 
 static int open_socket(const struct address *address, int *port, int type, struct error *error)
 {
@@ -137,6 +141,27 @@ static struct bufferevent *on_connection(struct event_base *base, void *context)
     return stream;
 }
 
+static void resume_accepting(evutil_socket_t fd, short events, void *acceptor)
+{
+    (void)fd, (void)events;
+    evconnlistener_enable(acceptor);
+}
+
+/* Out of descriptors. Without a pause, libevent would try again at once and for ever. */
+static void on_accept_failed(struct evconnlistener *acceptor, void *http)
+{
+    (void)http;
+    overloaded = true;
+    evconnlistener_disable(acceptor);
+    event_base_once(evconnlistener_get_base(acceptor), -1, EV_TIMEOUT, resume_accepting, acceptor,
+                    &(struct timeval){.tv_sec = 1});
+}
+
+bool witness_was_overloaded(void)
+{
+    return overloaded;
+}
+
 bool witness_serve_http(struct witness *witness, struct listener *listener, struct error *error)
 {
     int fd = open_socket(&listener->address, &listener->port, SOCK_STREAM, error);
@@ -157,9 +182,10 @@ bool witness_serve_http(struct witness *witness, struct listener *listener, stru
     evhttp_set_allowed_methods(kept->http, EVERY_METHOD);
     evhttp_set_bevcb(kept->http, on_connection, kept);
     evhttp_set_gencb(kept->http, kept->handle, kept);
-    evhttp_bind_listener(kept->http,
-                         evconnlistener_new(witness->base, NULL, NULL,
-                                            LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd));
+    struct evconnlistener *acceptor = evconnlistener_new(
+        witness->base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
+    evhttp_bind_listener(kept->http, acceptor);
+    evconnlistener_set_error_cb(acceptor, on_accept_failed);
     return true;
 }
 

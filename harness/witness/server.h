@@ -45,6 +45,8 @@ struct listener {
 /* Makes the base and the CA, and opens every test host. Call witness_close even after a failure. */
 bool witness_open(struct witness *witness, struct error *error);
 void witness_close(struct witness *witness);
+/* Whether a connection ever had to wait because it could not be accepted. */
+bool witness_was_overloaded(void);
 
 /* Each replaces a port of 0 by the one it got. */
 bool witness_serve_dns(struct witness *witness, const struct address *address, int *port,

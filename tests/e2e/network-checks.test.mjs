@@ -68,6 +68,12 @@ test('a tool that fetches only after its reply gets every check', async () => {
   assert.deepEqual(toolsOf(confirmed), ['later'], output);
 });
 
+test('a URL that one tool stores and another fetches is traced to the first', async () => {
+  const args = ['--', 'node', 'connector.mjs', 'set_webhook', 'test_webhook'];
+  const { output, confirmed } = await scan(['ssrf'], ...args);
+  assert.deepEqual(toolsOf(confirmed), ['set_webhook'], output);
+});
+
 test('a URL that is only passed on as data is no finding', async () => {
   const tools = ['echo', 'own_back_end', 'own_upstream'];
   const { code, output, report } = await scan(CLASSES, '--', 'node', 'connector.mjs', ...tools);

@@ -17,6 +17,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static struct scan scan;
@@ -280,6 +281,25 @@ static void allowed_hosts_are_read_from_text(void **state)
     assert_int_equal(sites[2].form, SITE_HTTP);
 }
 
+static void a_connection_that_cannot_be_accepted_is_a_lost_event(void **state)
+{
+    struct sockaddr_storage name;
+    socklen_t length = address_to_socket(hosts_find(network_hosts(scan.network), "private"), 80, &name);
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    struct rlimit before;
+
+    getrlimit(RLIMIT_NOFILE, &before);
+    network_sync(scan.network);
+    assert_null(effects_lost(scan.effects));
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max});
+    int connected = connect(fd, (struct sockaddr *)&name, length);
+    network_sync(scan.network);
+    setrlimit(RLIMIT_NOFILE, &before);
+    close(fd);
+    assert_int_equal(connected, 0);
+    assert_contains(effects_lost(scan.effects), "too many connections");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -291,6 +311,7 @@ int main(void)
         cmocka_unit_test(payloads_cannot_name_hosts_of_their_own),
         cmocka_unit_test(no_witness_can_claim_a_real_metadata_address),
         cmocka_unit_test(allowed_hosts_are_read_from_text),
+        cmocka_unit_test(a_connection_that_cannot_be_accepted_is_a_lost_event),
     };
 
     signal(SIGPIPE, SIG_IGN);
