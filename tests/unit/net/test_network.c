@@ -284,7 +284,8 @@ static void allowed_hosts_are_read_from_text(void **state)
 static void a_connection_that_cannot_be_accepted_is_a_lost_event(void **state)
 {
     struct sockaddr_storage name;
-    socklen_t length = address_to_socket(hosts_find(network_hosts(scan.network), "private"), 80, &name);
+    socklen_t length =
+        address_to_socket(hosts_find(network_hosts(scan.network), "private"), 80, &name);
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     struct rlimit before;
 
