@@ -126,7 +126,9 @@ static void define(struct strlist *glossary, char *line)
 
 void template_describe(const struct text_template *form, struct buf *out, struct strlist *glossary)
 {
-    for (const struct part *part = form->parts; part < form->parts + form->count; part++) {
+    for (size_t at = 0; at < form->count; at++) {
+        const struct part *part = &form->parts[at];
+
         if (part->each) {
             template_describe(part->each, out, glossary);
             if (part->filter_count > 0) {

@@ -6,6 +6,9 @@ import path from 'node:path';
 import { plainBuild, root, scratchFolder, shellWord } from './support.mjs';
 
 const INPUT_SHOWN = 600;
+const ADVISORIES = JSON.parse(fs.readFileSync(`${root}/reports/catalogue.json`))
+  .classes.find(({ name }) => name === 'parser')
+  .advisories.map(({ id }) => id);
 const FIXES = {
   property: 'Make the parser refuse this input, or read it as its consumer would.',
   memory: 'Check lengths and lifetimes at the top frame of the stack.',
@@ -44,6 +47,7 @@ function finding(target, failure, options) {
     severity: failure.severity,
     confidence: 'confirmed',
     cwe: [`CWE-${failure.cwe}`],
+    advisories: ADVISORIES,
     evidence: {
       effect: failure.effect,
       stack: failure.stack.map(({ name, file, line }) => `${name} ${file}:${line}`),

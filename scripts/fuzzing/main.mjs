@@ -126,6 +126,8 @@ function describeParser({ except }, files) {
 async function printCoverage(targets, engine) {
   console.log('| Target | Parser | Lines | Covered |\n|---|---|--:|--:|');
   for (const target of targets) {
+    const failure = await reproduce(target, target.seeds);
+    if (failure) throw new Error(`${target.name}: a seed fails: ${failure.effect}`);
     const coverage = await measureCoverage(target, engine, target.seeds);
     if (!coverage?.lines) throw new Error(`${target.name}: no coverage could be measured`);
     const { files, lines, lines_covered: covered } = coverage;

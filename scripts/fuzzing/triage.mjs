@@ -16,7 +16,7 @@ const KINDS = [
   [/use-after-(free|return|scope)/, 'memory', 'Use after free', 416, 'critical'],
   [/double-free|bad-free|attempting free/, 'memory', 'Invalid free', 415, 'critical'],
   [/stack-overflow/, 'crash', 'Unbounded recursion', 674, 'medium'],
-  [/zero page|null pointer/, 'crash', 'Null pointer dereference', 476, 'medium'],
+  [/zero page|(of|store to|within) null pointer/, 'crash', 'Null pointer dereference', 476, 'medium'],
   [/LeakSanitizer: detected/, 'resources', 'Memory leak', 401, 'medium'],
   [/out-of-memory|allocation-size-too-big/, 'resources', 'Unbounded allocation', 770, 'medium'],
   [/libFuzzer: timeout/, 'resources', 'The parser hangs', 835, 'medium'],
