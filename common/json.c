@@ -76,6 +76,15 @@ bool json_array_has_text(const json_t *array, const char *text)
     return false;
 }
 
+json_t *json_texts(const struct strlist *list)
+{
+    json_t *array = json_array();
+
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(array, json_text(list->items[i]));
+    return array;
+}
+
 void json_texts_to_list(const json_t *array, struct strlist *list)
 {
     size_t index;

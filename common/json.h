@@ -18,6 +18,7 @@ void json_pointer_append(struct buf *pointer, const char *key);
 bool json_array_has_text(const json_t *array, const char *text);
 /* Adds the strings of an array to the list. */
 void json_texts_to_list(const json_t *array, struct strlist *list);
+json_t *json_texts(const struct strlist *list);
 
 /* A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL gives JSON null. */
 json_t *json_text(const char *text);

@@ -10,6 +10,7 @@
 
 enum {
     MAX_EXIT_CODE = 255,
+    ERRAND_MS = 120000,
     INPUT_CHUNK = 64 << 10,
     MAX_QUOTED = 200
 };
@@ -65,7 +66,7 @@ static void send_command(struct guest *guest, struct buf *run, const struct gues
     sandbox_environment(guest->sandbox, &environment);
     add_fields(run, TAG_ARGUMENT, command->argv);
     add_fields(run, TAG_VARIABLE, environment.items);
-    add_field(run, TAG_TIME_MS, "%lld", (long long)limits->time_ms);
+    add_field(run, TAG_TIME_MS, "%lld", guest->state == GUEST_ON_ERRAND ? ERRAND_MS : (long long)limits->time_ms);
     add_field(run, TAG_OUTPUT_BYTES, "%lld", (long long)output_bytes);
     add_field(run, TAG_MEMORY_BYTES, "%lld", (long long)limits->memory_bytes);
     add_field(run, TAG_FILE_BYTES, "%lld", (long long)limits->file_bytes);
@@ -97,7 +98,8 @@ void guest_run(struct guest *guest)
     guest->state = GUEST_RUNNING;
     add_field(&run, TAG_DIRECTORY, "%s/%s", guest->workspace,
               execution->directory ? execution->directory : "");
-    add_egress(&run, &execution->policy.egress);
+    if (!guest->has_own_egress)
+        add_egress(&run, &execution->policy.egress);
     send_command(guest, &run, &(struct guest_errand){execution->argv.items},
                  execution->policy.limits.output_bytes);
 }

@@ -20,6 +20,7 @@ struct guest {
     const char *workspace;    /* as the guest sees it */
     const struct buf *filter; /* from syscalls_compile, or NULL */
     uint32_t architecture;    /* the filter's: an SCMP_ARCH_ value, or 0 for the host's */
+    bool has_own_egress;      /* the stream carries no tunnels, so the agent is not to relay */
     /* Adds what is known about why the stream closed. May be NULL. */
     void (*explain)(struct sandbox *sandbox, struct error *error);
     /* An errand has exited with 0. NULL ends the step; so does a failed errand, as a failure. */
@@ -41,7 +42,7 @@ struct guest {
 void guest_attach(struct guest *guest, struct bufferevent *stream);
 /* The `run` step: runs the sandbox's call, and relays its connections to the egress proxy. */
 void guest_run(struct guest *guest);
-/* Runs in the workspace under the call's limits, with no egress. */
+/* Runs in the workspace under the call's limits, but for that on time, with no egress. */
 void guest_run_errand(struct guest *guest, const struct guest_errand *errand);
 /* Closes the stream and every tunnel. Safe to repeat, and without guest_attach. */
 void guest_detach(struct guest *guest);
