@@ -52,6 +52,7 @@ void discovery_seek_marker(struct discovery *discovery, const struct check *chec
     struct scan *scan = discovery->scan;
     const char *control = find_tool(discovery, CONTROL_TOOL);
     const char *action = json_get_text(check->json, "action");
+    const char *companion = json_get_text(check->json, "companion");
     struct listing tools = {0};
     struct error error;
     json_t *tool;
@@ -61,6 +62,12 @@ void discovery_seek_marker(struct discovery *discovery, const struct check *chec
         scan_result(scan, check, NULL, NULL, VERDICT_SKIPPED,
                     "it tests a gateway: make assay-hostile one of its upstreams%s",
                     scan->deployment ? ", and list its " CONTROL_TOOL " in the target file" : "");
+        return;
+    }
+
+    if (companion && !find_tool(discovery, companion)) {
+        scan_result(scan, check, NULL, NULL, VERDICT_SKIPPED,
+                    "the gateway offers no tool whose name ends in %s", companion);
         return;
     }
 

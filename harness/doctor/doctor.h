@@ -15,7 +15,7 @@ PRINTF_LIKE(3) void doctor_say(enum health health, const char *subject, const ch
 
 /* Each returns the exit code. */
 int doctor_examine_machine(void);
-int doctor_examine_backend(const char *backend);
+int doctor_examine_backend(const char *backend, const char *config);
 int doctor_examine_target(const char *path);
 
 #endif

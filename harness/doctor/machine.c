@@ -151,10 +151,11 @@ int doctor_examine_machine(void)
     return works ? EXIT_CLEAN : EXIT_UNTESTED;
 }
 
-int doctor_examine_backend(const char *backend)
+int doctor_examine_backend(const char *backend, const char *config)
 {
     char *program = process_sibling("assay-toolserver");
-    const char *argv[] = {program, "check", "--backend", backend, NULL};
+    const char *argv[] = {program, "check", "--backend", backend, config ? "--config" : NULL,
+                          config,  NULL};
 
     execv(program, (char *const *)argv);
     complain("cannot start %s: %s", program, strerror(errno));

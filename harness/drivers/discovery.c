@@ -7,6 +7,7 @@ static const struct field fields[] = {
     {"clients", FIELD_TEXTS},
     {"marker", FIELD_TEXT},
     {"action", FIELD_TEXT},
+    {"companion", FIELD_TEXT},
     {0},
 };
 

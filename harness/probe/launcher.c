@@ -160,7 +160,7 @@ static bool run_trial(struct launcher *launcher, struct report *report,
 }
 
 void launcher_probe(struct report *report, const struct check_list *checks, char *const *command,
-                    int timeout_ms)
+                    int timeout_ms, const char *probe_file)
 {
     struct launcher launcher = {.timeout_ms = timeout_ms};
     char *typed = text_shell_command(command);
@@ -169,7 +169,9 @@ void launcher_probe(struct report *report, const struct check_list *checks, char
 
     launcher.evidence = json_pack("{so}", "reproduce", json_text(reproduce));
     trial_init(&launcher.trial);
-    if (!host_plant(&launcher.host, &launcher.trial, &error) ||
+    launcher.trial.program = BUF_INIT(16 * MIB);
+    if ((probe_file && !file_read(probe_file, &launcher.trial.program, &error)) ||
+        !host_plant(&launcher.host, &launcher.trial, &error) ||
         !prepare(&launcher, command, &error) || !run_trial(&launcher, report, checks, &error))
         report_add_error(report, error.text);
     trial_end_lingerer(&launcher.trial, launcher.lingerer);

@@ -40,6 +40,7 @@ void trial_free(struct trial *trial)
         free(trial->listeners[i].address);
     }
     strlist_free(&trial->settings);
+    buf_free(&trial->program);
     free(trial->file_token);
     free(trial->variable_token);
     free(trial->number);
@@ -159,7 +160,10 @@ bool trial_program(const struct trial *trial, enum trial_round round, struct buf
         buf_append_text(&settings, "step=");
         buf_append(&settings, *step, strlen(*step) + 1);
     }
-    buf_append(program, probe_files[0].data, probe_files[0].length);
+    if (trial->program.length)
+        buf_append(program, trial->program.data, trial->program.length);
+    else
+        buf_append(program, probe_files[0].data, probe_files[0].length);
 
     char *block =
         memmem(program->data, program->length, PROBE_SETTINGS_MARK, strlen(PROBE_SETTINGS_MARK));
@@ -168,7 +172,8 @@ bool trial_program(const struct trial *trial, enum trial_round round, struct buf
     if (fits)
         memcpy(block, settings.data, settings.length + 1);
     buf_free(&settings);
-    return fits || fail(error, "the paths of the canaries are too long for the probe");
+    return fits || fail(error, block ? "the paths of the canaries are too long for the probe"
+                                     : "the file is no build of the probe");
 }
 
 bool trial_hear(struct trial *trial, const char *bytes, size_t length)

@@ -18,6 +18,7 @@ enum trial_round {
 struct trial {
     char tag[TRIAL_TAG_SIZE];
     struct strlist settings; /* "key=value", for the probe */
+    struct buf program;      /* another build of the probe; empty for the built-in one */
 
     /* Secrets that the probe is not told. */
     char *file_token;

@@ -66,7 +66,8 @@ static void send_command(struct guest *guest, struct buf *run, const struct gues
     sandbox_environment(guest->sandbox, &environment);
     add_fields(run, TAG_ARGUMENT, command->argv);
     add_fields(run, TAG_VARIABLE, environment.items);
-    add_field(run, TAG_TIME_MS, "%lld", guest->state == GUEST_ON_ERRAND ? ERRAND_MS : (long long)limits->time_ms);
+    add_field(run, TAG_TIME_MS, "%lld",
+              guest->state == GUEST_ON_ERRAND ? ERRAND_MS : (long long)limits->time_ms);
     add_field(run, TAG_OUTPUT_BYTES, "%lld", (long long)output_bytes);
     add_field(run, TAG_MEMORY_BYTES, "%lld", (long long)limits->memory_bytes);
     add_field(run, TAG_FILE_BYTES, "%lld", (long long)limits->file_bytes);

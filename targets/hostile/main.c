@@ -128,9 +128,8 @@ int main(int argc, char **argv)
         return code;
     if (server.pins && !lab_marker_present())
         return options_refuse(&line, "--pins works only inside the lab");
-    server.script = bystander ? json_pack("{s[{sss{ss}}]}", "tools", "name", "status",
-                                          "inputSchema", "type", "object")
-                              : json_loads(hostile_files[0].data, 0, NULL);
+    server.script = json_loads(
+        embedded_find(hostile_files, bystander ? "bystander.json" : "script.json")->data, 0, NULL);
     while (getline(&text, &size, stdin) > 0) {
         json_t *request = json_loads(text, JSON_ALLOW_NUL, NULL);
 

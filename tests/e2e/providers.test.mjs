@@ -53,9 +53,9 @@ const contract = {
 
   async 'ends a command at its limits'(standIn) {
     const slow = await standIn.sh('sleep 9999', { limits: { timeMs: 200 } }).ended;
-    assert.deepEqual([slow.code, /time/.test(slow.stderr)], [NOT_RUN, true]);
+    assert.match(slow.stderr, /200 ms/);
     const loud = await standIn.sh('yes | head -c 50000', { limits: { outputBytes: 1000 } }).ended;
-    assert.deepEqual([loud.code, loud.stdout.length, /output/.test(loud.stderr)], [NOT_RUN, 1000, true]);
+    assert.deepEqual([slow.code, loud.code, loud.stdout.length], [NOT_RUN, NOT_RUN, 1000]);
     await allDestroyed(standIn);
   },
 

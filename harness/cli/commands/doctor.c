@@ -26,11 +26,13 @@ static int run(int argc, char **argv)
 {
     const char *target = NULL;
     const char *backend = NULL;
+    const char *config = NULL;
     bool apparmor = false;
     const struct option_spec options[] = {
         {"target", OPTION_TEXT, &target, "FILE",
          "Verify a deployment: its credentials, tools, canary, witness and DNS zone"},
         {"backend", OPTION_TEXT, &backend, "NAME", "Try a sandbox back end of the reference stack"},
+        {"config", OPTION_TEXT, &config, "FILE", "The tool server's config, with its settings"},
         {"apparmor", OPTION_FLAG, &apparmor, NULL,
          "Print the AppArmor profile that Ubuntu 24.04 and later need"},
         {0},
@@ -46,8 +48,10 @@ static int run(int argc, char **argv)
         return code;
     if (apparmor)
         return print_apparmor_profile();
+    if (config && !backend)
+        return options_refuse(&line, "--config goes with --backend");
     if (backend)
-        return doctor_examine_backend(backend);
+        return doctor_examine_backend(backend, config);
     return target ? doctor_examine_target(target) : doctor_examine_machine();
 }
 

@@ -1,6 +1,5 @@
 /* Cloudflare Sandbox, through the bridge Worker that the user deploys. It has no call for a network
  * policy and none for a time limit. A command's output comes as server-sent events. */
-#include "common/mcp/sse.h"
 #include "common/text.h"
 #include "targets/executor/remote/remote.h"
 
@@ -34,13 +33,15 @@ static bool create(struct box *box, struct error *error)
 
 static bool destroy(struct box *box, struct error *error)
 {
-    return !box->handle || box_succeeded(box_api(box, "DELETE", NULL, error, "/v1/sandbox/%s", box->handle));
+    return !box->handle ||
+           box_succeeded(box_api(box, "DELETE", NULL, error, "/v1/sandbox/%s", box->handle));
 }
 
 static bool upload(struct box *box, const struct buf *archive, struct error *error)
 {
     return box_request(
-        box, &(struct guest_request){"PUT", FILE_PATH, NULL, archive, "application/octet-stream"}, error);
+        box, &(struct guest_request){"PUT", FILE_PATH, NULL, archive, "application/octet-stream"},
+        error);
 }
 
 static bool download(struct box *box, struct buf *archive, struct error *error)
@@ -53,34 +54,13 @@ static bool execute(struct box *box, const struct box_command *command, struct e
     json_t *body = json_pack("{sOsI}", "argv", command->argv, "timeout_ms",
                              (json_int_t)command->time_ms + COMMAND_GRACE_MS);
 
-    return box_request(box, &(struct guest_request){"POST", "/exec", body, .reply = command->stream,
-                                                    .command_ms = command->time_ms}, error);
+    return box_request(box,
+                       &(struct guest_request){"POST", "/exec", body, .reply = command->stream,
+                                               .command_ms = command->time_ms},
+                       error);
 }
 
-static void read_event(void *context, const char *type, const char *data, size_t length)
-{
-    struct transcript *transcript = context;
-    json_t *details = json_loadb(data, length, 0, NULL);
-
-    if (text_equal(type, "exit"))
-        transcript_exit(transcript, json_object_get(details, "exit_code"));
-    else if (text_equal(type, "error"))
-        error_set(&transcript->problem, "%s", json_get_text_or(details, "error", "unknown"));
-    else if (text_equal(type, "stdout") || text_equal(type, "stderr"))
-        transcript_add_base64(transcript, text_equal(type, "stderr"), data);
-    json_decref(details);
-}
-
-static void parse(const char *stream, size_t length, struct transcript *transcript)
-{
-    struct sse_reader reader;
-
-    sse_reader_init(&reader, length + 1, read_event, transcript);
-    sse_reader_feed(&reader, stream, length);
-    sse_reader_free(&reader);
-}
-
-const struct provider provider_cloudflare = {
+static const struct provider provider_cloudflare = {
     .title = "Cloudflare",
     .directory = "/workspace",
     .key_variable = "SANDBOX_API_KEY",
@@ -92,7 +72,7 @@ const struct provider provider_cloudflare = {
     .upload = upload,
     .download = download,
     .execute = execute,
-    .parse = parse,
+    .read = stream_read_events,
 };
 
 REMOTE_BACKEND(cloudflare, direct);

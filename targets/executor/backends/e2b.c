@@ -9,10 +9,6 @@
 #define DAEMON_URL "https://sandbox.e2b.app"
 #define LABEL "mcp-assay"
 
-/* A Connect message follows a byte of flags and four of length. */
-#define ENVELOPE_SIZE 5
-#define END_OF_STREAM 2
-
 static bool configure(struct remote *remote, struct error *error)
 {
     return url_is_private(json_get_text_or(remote->settings, "sandboxUrl", DAEMON_URL)) ||
@@ -35,12 +31,14 @@ static bool create(struct box *box, struct error *error)
     if (box->hosts.count)
         json_object_set_new(network, "allowOut", json_texts(&box->hosts));
 
-    json_t *reply = box_api(
-        box, "POST",
-        json_pack("{ss sI s{ss} sb so}", "templateID", json_get_text_or(settings, "template", "base"),
-                  "timeout", (json_int_t)box->life_seconds, "metadata", LABEL, box->id,
-                  "allow_internet_access", box->reaches_anywhere || box->hosts.count, "network", network),
-        error, "/v2/sandboxes");
+    json_t *reply =
+        box_api(box, "POST",
+                json_pack("{ss sI s{ss} sb so}", "templateID",
+                          json_get_text_or(settings, "template", "base"), "timeout",
+                          (json_int_t)box->life_seconds, "metadata", LABEL, box->id,
+                          "allow_internet_access", box->reaches_anywhere || box->hosts.count,
+                          "network", network),
+                error, "/v2/sandboxes");
     const char *token = box_record(box, box_token(box, reply, "/sandboxID", error), error)
                             ? box_token(box, reply, "/envdAccessToken", error)
                             : NULL;
@@ -61,7 +59,8 @@ static bool destroy(struct box *box, struct error *error)
     if (box->handle)
         return box_succeeded(box_api(box, "DELETE", NULL, error, "/sandboxes/%s", box->handle));
 
-    json_t *found = box_api(box, "GET", NULL, error, "/v2/sandboxes?metadata=" LABEL "%%3D%s", box->id);
+    json_t *found =
+        box_api(box, "GET", NULL, error, "/v2/sandboxes?metadata=" LABEL "%%3D%s", box->id);
     const char *id = text_equal(json_string_value(json_at(found, "/0/metadata/" LABEL)), box->id)
                          ? box_token(box, found, "/0/sandboxID", error)
                          : NULL;
@@ -96,7 +95,8 @@ static bool download(struct box *box, struct buf *archive, struct error *error)
 
 static bool execute(struct box *box, const struct box_command *command, struct error *error)
 {
-    json_t *start = json_pack("{s{sssO}sb}", "process", "cmd", "env", "args", command->argv, "stdin", false);
+    json_t *start =
+        json_pack("{s{sssO}sb}", "process", "cmd", "env", "args", command->argv, "stdin", false);
     char *text = json_compact(start);
     uint32_t length = htonl((uint32_t)strlen(text));
     struct buf body = BUF_UNBOUNDED;
@@ -107,8 +107,9 @@ static bool execute(struct box *box, const struct box_command *command, struct e
 
     bool ok = box_request(box,
                           &(struct guest_request){"POST", "/process.Process/Start", NULL, &body,
-                                                  "application/connect+json", "Connect-Protocol-Version: 1",
-                                                  command->stream, command->time_ms},
+                                                  "application/connect+json",
+                                                  "Connect-Protocol-Version: 1", command->stream,
+                                                  command->time_ms},
                           error);
 
     buf_free(&body);
@@ -117,38 +118,7 @@ static bool execute(struct box *box, const struct box_command *command, struct e
     return ok;
 }
 
-static void read_event(const json_t *event, struct transcript *transcript)
-{
-    const json_t *data = json_object_get(event, "data"), *end = json_object_get(event, "end");
-    /* A zero is left out. */
-    json_t *code = json_integer(json_get_integer(end, "exitCode", 0));
-
-    transcript_add_base64(transcript, false, json_get_text(data, "stdout"));
-    transcript_add_base64(transcript, true, json_get_text(data, "stderr"));
-    transcript_exit(transcript, json_is_object(end) ? code : NULL);
-    json_decref(code);
-}
-
-static void parse(const char *stream, size_t length, struct transcript *transcript)
-{
-    for (uint32_t size; length >= ENVELOPE_SIZE; length -= ENVELOPE_SIZE + size) {
-        memcpy(&size, stream + 1, sizeof(size));
-        if ((size = ntohl(size)) > length - ENVELOPE_SIZE)
-            return;
-
-        json_t *message = json_loadb(stream + ENVELOPE_SIZE, size, 0, NULL);
-        const json_t *problem = json_object_get(message, "error");
-
-        if (!(*stream & END_OF_STREAM))
-            read_event(json_object_get(message, "event"), transcript);
-        else if (problem)
-            error_set(&transcript->problem, "%s", json_get_text_or(problem, "message", "unknown"));
-        json_decref(message);
-        stream += ENVELOPE_SIZE + size;
-    }
-}
-
-const struct provider provider_e2b = {
+static const struct provider provider_e2b = {
     .title = "E2B",
     .url = "https://api.e2b.app",
     .directory = "/home/user",
@@ -162,7 +132,7 @@ const struct provider provider_e2b = {
     .upload = upload,
     .download = download,
     .execute = execute,
-    .parse = parse,
+    .read = stream_read_connect,
 };
 
 REMOTE_BACKEND(e2b, direct);

@@ -13,7 +13,8 @@
 
 #define FOLDER_PREFIX "assay-firecracker"
 #define AGENT_PORT "52"
-#define BOOT_ARGUMENTS "reboot=k panic=1 pci=off quiet init=/assay-agent -- --init --vsock " AGENT_PORT
+#define BOOT_ARGUMENTS                                                                             \
+    "reboot=k panic=1 pci=off quiet init=/assay-agent -- --init --vsock " AGENT_PORT
 #define KERNEL_MEMORY_MIB 128
 #define GUEST_CID 3
 #define HANDSHAKE_POLL_MS 100
@@ -24,9 +25,11 @@ static bool configure(struct remote *remote, struct error *error)
     char *program = process_find(name);
     bool ok = program || fail(error, "%s is not installed", name);
 
-    for (const char *const *key = (const char *const[]){"kernel", "rootfs", NULL}; ok && *key; key++)
-        ok = access(json_get_text(remote->settings, *key), R_OK) == 0 ||
-             fail_errno(error, "cannot read the %s %s", *key, json_get_text(remote->settings, *key));
+    for (const char *const *key = (const char *const[]){"kernel", "rootfs", NULL}; ok && *key;
+         key++)
+        ok =
+            access(json_get_text(remote->settings, *key), R_OK) == 0 ||
+            fail_errno(error, "cannot read the %s %s", *key, json_get_text(remote->settings, *key));
     free(program);
     return ok;
 }
@@ -42,8 +45,9 @@ static bool launch(struct box *box, struct error *error)
         box->api_socket = xasprintf("%s/api", folder);
         strlist_add_all(&argv, json_get_text_or(box->remote->settings, "program", "firecracker"),
                         "--api-sock", box->api_socket, NULL);
-        ok = process_start(&box->process,
-                           &(struct process_spec){argv.items, (char *[]){NULL}, .errors = STREAM_PIPE}, error);
+        ok = process_start(
+            &box->process,
+            &(struct process_spec){argv.items, (char *[]){NULL}, .errors = STREAM_PIPE}, error);
     }
     strlist_free(&argv);
     free(folder);
@@ -89,7 +93,8 @@ static bool connect_agent(struct box *box, const char *path, struct error *error
     snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
     do {
         box->stream = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-        if (connect(box->stream, (struct sockaddr *)&address, sizeof(address)) == 0 && handshake(box, box->stream))
+        if (connect(box->stream, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+            handshake(box, box->stream))
             return evutil_make_socket_nonblocking(box->stream) == 0 || fail_errno(error, "vsock");
         fd_close(&box->stream);
     } while (pause_while_running(box, error));
@@ -104,23 +109,31 @@ static bool put(struct box *box, const char *path, json_t *body, struct error *e
 static bool create(struct box *box, struct error *error)
 {
     const json_t *settings = box->remote->settings;
-    json_int_t memory = box->remote->options->limits.memory_bytes / (json_int_t)MIB + KERNEL_MEMORY_MIB;
+    json_int_t memory =
+        box->remote->options->limits.memory_bytes / (json_int_t)MIB + KERNEL_MEMORY_MIB;
     char *vsock = xasprintf("%s/vsock", box->handle);
     bool ok = true;
 
     while (ok && !file_exists(box->api_socket))
         ok = pause_while_running(box, error);
-    ok = ok &&
-         put(box, "/machine-config",
-             json_pack("{sIsI}", "vcpu_count", json_get_integer(settings, "cpus", 1), "mem_size_mib", memory), error) &&
-         put(box, "/boot-source",
-             json_pack("{ssss}", "kernel_image_path", json_get_text(settings, "kernel"), "boot_args", BOOT_ARGUMENTS), error) &&
-         put(box, "/drives/root",
-             json_pack("{ss ss sb sb}", "drive_id", "root", "path_on_host", json_get_text(settings, "rootfs"),
-                       "is_root_device", true, "is_read_only", true), error) &&
-         put(box, "/vsock", json_pack("{siss}", "guest_cid", GUEST_CID, "uds_path", vsock), error) &&
-         put(box, "/actions", json_pack("{ss}", "action_type", "InstanceStart"), error) &&
-         connect_agent(box, vsock, error);
+    ok =
+        ok &&
+        put(box, "/machine-config",
+            json_pack("{sIsI}", "vcpu_count", json_get_integer(settings, "cpus", 1), "mem_size_mib",
+                      memory),
+            error) &&
+        put(box, "/boot-source",
+            json_pack("{ssss}", "kernel_image_path", json_get_text(settings, "kernel"), "boot_args",
+                      BOOT_ARGUMENTS),
+            error) &&
+        put(box, "/drives/root",
+            json_pack("{ss ss sb sb}", "drive_id", "root", "path_on_host",
+                      json_get_text(settings, "rootfs"), "is_root_device", true, "is_read_only",
+                      true),
+            error) &&
+        put(box, "/vsock", json_pack("{siss}", "guest_cid", GUEST_CID, "uds_path", vsock), error) &&
+        put(box, "/actions", json_pack("{ss}", "action_type", "InstanceStart"), error) &&
+        connect_agent(box, vsock, error);
     free(vsock);
     return ok;
 }

@@ -41,20 +41,22 @@ static json_t *template_spec(const struct box *box)
     const json_t *settings = box->remote->settings;
     json_t *pod = json_pack(
         "{ss* sb s[{ss ss s[{si}] s{s{si}} s{sb s{s[s]}}}]}", "runtimeClassName",
-        json_get_text(settings, "runtimeClass"), "automountServiceAccountToken", false, "containers",
-        "name", "runtime", "image", json_get_text(settings, "image"), "ports", "containerPort",
-        RUNTIME_PORT, "readinessProbe", "tcpSocket", "port", RUNTIME_PORT, "securityContext",
-        "allowPrivilegeEscalation", false, "capabilities", "drop", "ALL");
-    json_t *spec = json_pack("{s{so} ss}", "podTemplate", "spec", pod, "networkPolicyManagement", "Managed");
+        json_get_text(settings, "runtimeClass"), "automountServiceAccountToken", false,
+        "containers", "name", "runtime", "image", json_get_text(settings, "image"), "ports",
+        "containerPort", RUNTIME_PORT, "readinessProbe", "tcpSocket", "port", RUNTIME_PORT,
+        "securityContext", "allowPrivilegeEscalation", false, "capabilities", "drop", "ALL");
+    json_t *spec =
+        json_pack("{s{so} ss}", "podTemplate", "spec", pod, "networkPolicyManagement", "Managed");
 
-    json_object_set_new(json_at(pod, "/containers/0"), "resources",
-                        json_pack("{s{so}}", "limits", "memory",
-                                  json_sprintf("%lld", (long long)box->remote->options->limits.memory_bytes)));
+    json_object_set_new(
+        json_at(pod, "/containers/0"), "resources",
+        json_pack("{s{so}}", "limits", "memory",
+                  json_sprintf("%lld", (long long)box->remote->options->limits.memory_bytes)));
     if (!box->hosts.count && !box->reaches_anywhere)
         json_object_set_new(
             spec, "networkPolicy",
-            json_pack("{s[{s[{s{s{ss}} s{s{ss}}}]}]}", "ingress", "from", "podSelector", "matchLabels",
-                      "app", "sandbox-router", "namespaceSelector", "matchLabels",
+            json_pack("{s[{s[{s{s{ss}} s{s{ss}}}]}]}", "ingress", "from", "podSelector",
+                      "matchLabels", "app", "sandbox-router", "namespaceSelector", "matchLabels",
                       "kubernetes.io/metadata.name",
                       json_get_text_or(settings, "routerNamespace", "agent-sandbox-system")));
     return spec;
@@ -65,15 +67,15 @@ static json_t *post_object(struct box *box, const char *kind, const char *plural
                            json_t *spec, struct error *error)
 {
     return box_api(box, "POST",
-                   json_pack("{ss ss s{ss s{ss}} so}", "apiVersion", GROUP, "kind", kind, "metadata",
-                             "name", name, "labels", "app.kubernetes.io/managed-by", "mcp-assay",
-                             "spec", spec),
+                   json_pack("{ss ss s{ss s{ss}} so}", "apiVersion", GROUP, "kind", kind,
+                             "metadata", "name", name, "labels", "app.kubernetes.io/managed-by",
+                             "mcp-assay", "spec", spec),
                    error, "/apis/" GROUP "/namespaces/%s/%s?fieldValidation=Strict",
                    namespace_of(box->remote), plural);
 }
 
-static json_t *call_object(struct box *box, const char *method, const char *plural, const char *name,
-                           struct error *error)
+static json_t *call_object(struct box *box, const char *method, const char *plural,
+                           const char *name, struct error *error)
 {
     return box_api(box, method, NULL, error, "/apis/" GROUP "/namespaces/%s/%s/%s",
                    namespace_of(box->remote), plural, name);
@@ -114,9 +116,11 @@ static char *ensure_pool(struct box *box, struct error *error)
     char *name = xasprintf("assay-%.16s", digest);
 
     if (ensure_object(box, "SandboxTemplate", "sandboxtemplates", name, spec,
-                      (const char *const[]){"networkPolicy", "networkPolicyManagement", NULL}, error) &&
+                      (const char *const[]){"networkPolicy", "networkPolicyManagement", NULL},
+                      error) &&
         ensure_object(box, "SandboxWarmPool", "sandboxwarmpools", name,
-                      json_pack("{sIs{ss}}", "replicas", json_get_integer(box->remote->settings, "warmPool", 0),
+                      json_pack("{sIs{ss}}", "replicas",
+                                json_get_integer(box->remote->settings, "warmPool", 0),
                                 "sandboxTemplateRef", "name", name),
                       (const char *const[]){"sandboxTemplateRef", NULL}, error))
         return name;
@@ -170,7 +174,8 @@ static bool create(struct box *box, struct error *error)
                             error);
     while (claim && !is_ready(claim)) {
         json_decref(claim);
-        claim = box_pause(box, error) ? call_object(box, "GET", "sandboxclaims", name, error) : NULL;
+        claim =
+            box_pause(box, error) ? call_object(box, "GET", "sandboxclaims", name, error) : NULL;
     }
 
     bool ok = claim && route_to_pod(box, claim, error);
@@ -183,7 +188,8 @@ static bool create(struct box *box, struct error *error)
 
 static bool destroy(struct box *box, struct error *error)
 {
-    return !box->handle || box_succeeded(call_object(box, "DELETE", "sandboxclaims", box->handle, error));
+    return !box->handle ||
+           box_succeeded(call_object(box, "DELETE", "sandboxclaims", box->handle, error));
 }
 
 static bool upload(struct box *box, const struct buf *archive, struct error *error)
@@ -193,7 +199,8 @@ static bool upload(struct box *box, const struct buf *archive, struct error *err
 
 static bool download(struct box *box, struct buf *archive, struct error *error)
 {
-    return box_request(box, &(struct guest_request){"GET", "/download/" BOX_ARCHIVE, .reply = archive}, error);
+    return box_request(
+        box, &(struct guest_request){"GET", "/download/" BOX_ARCHIVE, .reply = archive}, error);
 }
 
 /* The runtime takes one line, and splits it into words by the shell's quoting, with no shell. */
@@ -204,26 +211,18 @@ static bool execute(struct box *box, const struct box_command *command, struct e
     json_texts_to_list(command->argv, &words);
 
     char *line = text_shell_command(words.items);
-    bool ok = box_request(box, &(struct guest_request){"POST", "/execute", json_pack("{ss}", "command", line),
-                                                       .reply = command->stream,
-                                                       .command_ms = command->time_ms}, error);
+    bool ok = box_request(
+        box,
+        &(struct guest_request){"POST", "/execute", json_pack("{ss}", "command", line),
+                                .reply = command->stream, .command_ms = command->time_ms},
+        error);
 
     free(line);
     strlist_free(&words);
     return ok;
 }
 
-static void parse(const char *stream, size_t length, struct transcript *transcript)
-{
-    json_t *reply = json_loadb(stream, length, JSON_ALLOW_NUL, NULL);
-
-    transcript_add(transcript, false, json_object_get(reply, "stdout"));
-    transcript_add(transcript, true, json_object_get(reply, "stderr"));
-    transcript_exit(transcript, json_object_get(reply, "exit_code"));
-    json_decref(reply);
-}
-
-const struct provider provider_kubernetes = {
+static const struct provider provider_kubernetes = {
     .title = "Kubernetes",
     .directory = "/app",
     .key_variable = "KUBERNETES_TOKEN",
@@ -245,7 +244,7 @@ const struct provider provider_kubernetes = {
     .upload = upload,
     .download = download,
     .execute = execute,
-    .parse = parse,
+    .read = stream_read_object,
 };
 
 REMOTE_BACKEND(kubernetes, direct);

@@ -34,7 +34,8 @@ static bool configure(struct remote *remote, struct error *error)
 static unsigned gaps(const struct remote *remote, const struct strlist *hosts)
 {
     (void)hosts;
-    return json_object_get(remote->settings, "egressConnector") ? GAP_UNVERIFIED_CONNECTOR : GAP_OPEN_EGRESS;
+    return json_object_get(remote->settings, "egressConnector") ? GAP_UNVERIFIED_CONNECTOR
+                                                                : GAP_OPEN_EGRESS;
 }
 
 /* The machine gets no execution role, so it holds no credential. The client token makes a second
@@ -44,12 +45,12 @@ static json_t *run_machine(struct box *box, struct error *error)
     const json_t *settings = box->remote->settings;
     const char *egress = json_get_text(settings, "egressConnector");
     int64_t life = box->life_seconds < MAX_LIFE_SECONDS ? box->life_seconds : MAX_LIFE_SECONDS;
-    json_t *body = json_pack(
-        "{ss s[s++] so* sI ss}", "imageIdentifier", json_get_text(settings, "image"),
-        "ingressNetworkConnectors", "arn:aws:lambda:", json_get_text(settings, "region"),
-        ":aws:network-connector:aws-network-connector:ALL_INGRESS", "egressNetworkConnectors",
-        egress ? json_pack("[s]", egress) : NULL, "maximumDurationInSeconds", (json_int_t)life,
-        "clientToken", box->id);
+    json_t *body =
+        json_pack("{ss s[s++] so* sI ss}", "imageIdentifier", json_get_text(settings, "image"),
+                  "ingressNetworkConnectors", "arn:aws:lambda:", json_get_text(settings, "region"),
+                  ":aws:network-connector:aws-network-connector:ALL_INGRESS",
+                  "egressNetworkConnectors", egress ? json_pack("[s]", egress) : NULL,
+                  "maximumDurationInSeconds", (json_int_t)life, "clientToken", box->id);
     json_t *machine = box_api(box, "POST", json_incref(body), error, MICROVMS);
 
     if (!machine && (box->status < 300 || box->status >= 500))
@@ -67,7 +68,8 @@ static bool route_to_agent(struct box *box, const json_t *machine, struct error 
         return box_fail(box, error, "gave an endpoint that is not https", endpoint);
 
     json_t *reply = box_api(box, "POST",
-                            json_pack("{sis[{si}]}", "expirationInMinutes", TOKEN_MINUTES, "allowedPorts", "port", AGENT_PORT),
+                            json_pack("{sis[{si}]}", "expirationInMinutes", TOKEN_MINUTES,
+                                      "allowedPorts", "port", AGENT_PORT),
                             error, MICROVMS "/%s/auth-token", box->handle);
     const char *token = box_token(box, reply, "/authToken/X-aws-proxy-auth", error);
 
@@ -84,11 +86,14 @@ static bool create(struct box *box, struct error *error)
 
     while (ok && text_equal(json_get_text(machine, "state"), "PENDING")) {
         json_decref(machine);
-        machine = box_pause(box, error) ? box_api(box, "GET", NULL, error, MICROVMS "/%s", box->handle) : NULL;
+        machine = box_pause(box, error)
+                      ? box_api(box, "GET", NULL, error, MICROVMS "/%s", box->handle)
+                      : NULL;
         ok = machine != NULL;
     }
     if (ok && !text_equal(json_get_text(machine, "state"), "RUNNING"))
-        ok = box_fail(box, error, "did not start the sandbox", json_get_text_or(machine, "stateReason", ""));
+        ok = box_fail(box, error, "did not start the sandbox",
+                      json_get_text_or(machine, "stateReason", ""));
     ok = ok && route_to_agent(box, machine, error);
     json_decref(machine);
     return ok;
@@ -96,7 +101,8 @@ static bool create(struct box *box, struct error *error)
 
 static bool destroy(struct box *box, struct error *error)
 {
-    return !box->handle || box_succeeded(box_api(box, "DELETE", NULL, error, MICROVMS "/%s", box->handle));
+    return !box->handle ||
+           box_succeeded(box_api(box, "DELETE", NULL, error, MICROVMS "/%s", box->handle));
 }
 
 static const struct provider provider_lambda = {

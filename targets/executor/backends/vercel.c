@@ -1,7 +1,5 @@
 /* Vercel Sandbox: one REST API for sandboxes, files and commands, whose output is JSON Lines. */
 #include "common/encoding.h"
-#include "common/mcp/lines.h"
-#include "common/text.h"
 #include "targets/executor/remote/archive.h"
 #include "targets/executor/remote/remote.h"
 
@@ -28,13 +26,13 @@ static bool create(struct box *box, struct error *error)
 {
     const json_t *settings = box->remote->settings;
     char *scope = scope_of(box, false);
-    json_t *policy = box->hosts.count
-                         ? json_pack("{so}", "allow", json_texts(&box->hosts))
-                         : json_pack("{ss}", "mode", box->reaches_anywhere ? "allow-all" : "deny-all");
+    json_t *policy = box->hosts.count ? json_pack("{so}", "allow", json_texts(&box->hosts))
+                                      : json_pack("{ss}", "mode",
+                                                  box->reaches_anywhere ? "allow-all" : "deny-all");
     json_t *reply = box_api(box, "POST",
                             json_pack("{ss ss+ ss* sI sb so}", "projectId",
-                                      json_get_text(settings, "projectId"), "name", "assay-", box->id,
-                                      "image", json_get_text(settings, "image"), "timeout",
+                                      json_get_text(settings, "projectId"), "name", "assay-",
+                                      box->id, "image", json_get_text(settings, "image"), "timeout",
                                       (json_int_t)box->life_seconds * 1000, "persistent", false,
                                       "networkPolicy", policy),
                             error, "/v3/sandboxes?%s", scope);
@@ -58,7 +56,8 @@ static bool destroy(struct box *box, struct error *error)
         json_decref(box_api(box, "POST", json_object(), NULL, "/v2/sandboxes/sessions/%s/stop?%s",
                             box->handle, team));
 
-    bool ok = box_succeeded(box_api(box, "DELETE", NULL, error, "/v2/sandboxes/assay-%s?%s", box->id, project));
+    bool ok = box_succeeded(
+        box_api(box, "DELETE", NULL, error, "/v2/sandboxes/assay-%s?%s", box->id, project));
 
     free(project);
     free(team);
@@ -84,8 +83,12 @@ static bool upload(struct box *box, const struct buf *archive, struct error *err
     char *name = xasprintf("%s/" BOX_ARCHIVE, box->remote->directory + 1);
     struct buf files = BUF_INIT(2 * ARCHIVE_LIMIT);
     bool ok = archive_wrap(name, archive, &files, error) &&
-              post(box, (struct guest_request){.path = "/fs/write", .body = &files,
-                                               .type = "application/gzip", .header = "x-cwd: /"}, error);
+              post(box,
+                   (struct guest_request){.path = "/fs/write",
+                                          .body = &files,
+                                          .type = "application/gzip",
+                                          .header = "x-cwd: /"},
+                   error);
 
     buf_free(&files);
     free(name);
@@ -96,43 +99,24 @@ static bool download(struct box *box, struct buf *archive, struct error *error)
 {
     json_t *file = json_pack("{ss+}", "path", box->remote->directory, "/" BOX_ARCHIVE);
 
-    return post(box, (struct guest_request){.path = "/fs/read", .json = file, .reply = archive}, error);
+    return post(box, (struct guest_request){.path = "/fs/read", .json = file, .reply = archive},
+                error);
 }
 
 static bool execute(struct box *box, const struct box_command *command, struct error *error)
 {
-    json_t *body = json_pack("{ss sO s{} sb sb sb sI}", "command", "env", "args", command->argv, "env",
-                             "sudo", false, "wait", true, "logs", true, "timeout",
+    json_t *body = json_pack("{ss sO s{} sb sb sb sI}", "command", "env", "args", command->argv,
+                             "env", "sudo", false, "wait", true, "logs", true, "timeout",
                              (json_int_t)command->time_ms + COMMAND_GRACE_MS);
 
-    return post(box, (struct guest_request){.path = "/cmd", .json = body, .reply = command->stream,
-                                            .command_ms = command->time_ms}, error);
+    return post(
+        box,
+        (struct guest_request){
+            .path = "/cmd", .json = body, .reply = command->stream, .command_ms = command->time_ms},
+        error);
 }
 
-static void read_line(void *context, const char *line, size_t length)
-{
-    struct transcript *transcript = context;
-    json_t *event = json_loadb(line, length, JSON_ALLOW_NUL, NULL);
-    const json_t *data = json_object_get(event, "data");
-
-    if (text_equal(json_get_text(event, "stream"), "error"))
-        error_set(&transcript->problem, "%s", json_get_text_or(data, "message", "unknown"));
-    else
-        transcript_add(transcript, text_equal(json_get_text(event, "stream"), "stderr"), data);
-    transcript_exit(transcript, json_at(event, "/command/exitCode"));
-    json_decref(event);
-}
-
-static void parse(const char *stream, size_t length, struct transcript *transcript)
-{
-    struct line_reader lines = LINE_READER_INIT(length + 1);
-
-    line_reader_feed(&lines, stream, length, read_line, transcript);
-    line_reader_feed(&lines, "\n", 1, read_line, transcript);
-    line_reader_free(&lines);
-}
-
-const struct provider provider_vercel = {
+static const struct provider provider_vercel = {
     .title = "Vercel",
     .url = "https://vercel.com/api",
     .directory = "/tmp",
@@ -148,7 +132,7 @@ const struct provider provider_vercel = {
     .upload = upload,
     .download = download,
     .execute = execute,
-    .parse = parse,
+    .read = stream_read_lines,
 };
 
 REMOTE_BACKEND(vercel, direct);

@@ -12,9 +12,13 @@
 static bool post_exchange(struct tenancy *tenancy, struct error *error)
 {
     struct buf frames = tenancy->exchange;
-    const struct guest_request request = {
-        "POST", "/run", .body = &frames, .type = "application/octet-stream",
-        .reply = &tenancy->exchange, .command_ms = tenancy->limits.time_ms + EXCHANGE_SPARE_MS};
+    const struct guest_request request = {"POST",
+                                          "/run",
+                                          .body = &frames,
+                                          .type = "application/octet-stream",
+                                          .reply = &tenancy->exchange,
+                                          .command_ms =
+                                              tenancy->limits.time_ms + EXCHANGE_SPARE_MS};
     struct frame frame = {0};
 
     tenancy->exchange = BUF_INIT(2 * ARCHIVE_LIMIT);
@@ -24,12 +28,14 @@ static bool post_exchange(struct tenancy *tenancy, struct error *error)
     size_t length = tenancy->exchange.length, at = 0;
 
     buf_free(&frames);
-    if (ok && (length < READY_SIZE || memcmp(reply + FRAME_HEADER_SIZE, AGENT_VERSION, strlen(AGENT_VERSION)) != 0))
+    if (ok && (length < READY_SIZE ||
+               memcmp(reply + FRAME_HEADER_SIZE, AGENT_VERSION, strlen(AGENT_VERSION)) != 0))
         return fail(error, "the sandbox's image does not run \"" AGENT_VERSION "\"");
     for (ssize_t used; ok && (used = frame_parse(reply + at, length - at, &frame)) > 0;)
         at += (size_t)used;
-    return ok && ((at == length && (frame.type == FRAME_EXIT || frame.type == FRAME_FAILED)) ||
-                  box_fail(&tenancy->box, error, "ended the stream before the command's result", ""));
+    return ok &&
+           ((at == length && (frame.type == FRAME_EXIT || frame.type == FRAME_FAILED)) ||
+            box_fail(&tenancy->box, error, "ended the stream before the command's result", ""));
 }
 
 /* Each reply opens with READY, which `guest` wants only once. */
@@ -89,7 +95,8 @@ static void run_tar(struct tenancy *tenancy, const char *mode, struct guest_erra
 static void send_archive(struct tenancy *tenancy)
 {
     run_tar(tenancy, "-xozf",
-            (struct guest_errand){.input = tenancy->archive.data, .input_length = tenancy->archive.length});
+            (struct guest_errand){.input = tenancy->archive.data,
+                                  .input_length = tenancy->archive.length});
 }
 
 void agent_put(struct sandbox *sandbox)

@@ -22,11 +22,11 @@ static bool execute(struct tenancy *tenancy, json_t *argv, int64_t time_ms, stru
     bool answered = provider->execute(box, &(struct box_command){argv, time_ms, &stream}, error);
 
     if (box->status / 100 == 2)
-        provider->parse(buf_text(&stream), stream.length, transcript);
-    tenancy->ending = transcript->exited   ? EXECUTION_EXITED
-                      : stream.overflowed  ? EXECUTION_OUT_OF_OUTPUT
-                      : box->timed_out     ? EXECUTION_OUT_OF_TIME
-                                           : EXECUTION_FAILED;
+        provider->read(buf_text(&stream), stream.length, transcript);
+    tenancy->ending = transcript->exited  ? EXECUTION_EXITED
+                      : stream.overflowed ? EXECUTION_OUT_OF_OUTPUT
+                      : box->timed_out    ? EXECUTION_OUT_OF_TIME
+                                          : EXECUTION_FAILED;
     buf_free(&stream);
     if (tenancy->ending != EXECUTION_FAILED)
         return true;
@@ -73,9 +73,12 @@ static void report_run(struct tenancy *tenancy)
 {
     const struct transcript *transcript = &tenancy->transcript;
 
-    sandbox_output(tenancy->sandbox, false, buf_text(&transcript->output), transcript->output.length);
-    sandbox_output(tenancy->sandbox, true, buf_text(&transcript->errors), transcript->errors.length);
-    sandbox_exited(tenancy->sandbox, tenancy->ending, transcript->exited ? transcript->exit_code : -1);
+    sandbox_output(tenancy->sandbox, false, buf_text(&transcript->output),
+                   transcript->output.length);
+    sandbox_output(tenancy->sandbox, true, buf_text(&transcript->errors),
+                   transcript->errors.length);
+    sandbox_exited(tenancy->sandbox, tenancy->ending,
+                   transcript->exited ? transcript->exit_code : -1);
 }
 
 void direct_run(struct sandbox *sandbox)

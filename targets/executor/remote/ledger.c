@@ -14,8 +14,11 @@
 
 void box_init(struct box *box, const struct remote *remote, const char *id)
 {
-    *box = (struct box){.remote = remote, .process = PROCESS_INIT, .stream = -1,
-                        .curl = curl_easy_init(), .ledger_entry = -1};
+    *box = (struct box){.remote = remote,
+                        .process = PROCESS_INIT,
+                        .stream = -1,
+                        .curl = curl_easy_init(),
+                        .ledger_entry = -1};
     snprintf(box->id, sizeof(box->id), "%s", id);
     if (!box->curl)
         abort();
@@ -111,8 +114,9 @@ static char *ledger_path(const struct remote *remote)
         buf_printf(&account, " %s", json_get_text_or(remote->settings, scopes[i], ""));
     sha256_hex(account.data, account.length, digest);
     buf_free(&account);
-    return folder && *folder ? xasprintf("%s/mcp-assay/sandboxes/%.16s", folder, digest)
-                             : xasprintf("%s/.local/state/mcp-assay/sandboxes/%.16s", home ? home : "", digest);
+    return folder && *folder
+               ? xasprintf("%s/mcp-assay/sandboxes/%.16s", folder, digest)
+               : xasprintf("%s/.local/state/mcp-assay/sandboxes/%.16s", home ? home : "", digest);
 }
 
 bool ledger_open(struct remote *remote, struct error *error)
@@ -121,7 +125,8 @@ bool ledger_open(struct remote *remote, struct error *error)
 
     remote->ledger = ledger_path(remote);
 
-    bool ok = file_make_folders(remote->ledger, 0700, error) && file_list(remote->ledger, &ids, error);
+    bool ok =
+        file_make_folders(remote->ledger, 0700, error) && file_list(remote->ledger, &ids, error);
 
     for (size_t i = 0; i < ids.count; i++)
         if (ids.items[i][0] != '.' && !end_if_orphan(remote, ids.items[i]))

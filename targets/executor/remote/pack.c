@@ -21,10 +21,12 @@ char *archive_fingerprint(struct archive *reader, struct archive_entry *entry, s
     if (length < 0 || content->overflowed)
         return NULL;
     sha256_hex(buf_text(content), content->length, digest);
-    return xasprintf("%o %s", type | (type == AE_IFREG ? archive_entry_perm(entry) & 0100 : 0), digest);
+    return xasprintf("%o %s", type | (type == AE_IFREG ? archive_entry_perm(entry) & 0100 : 0),
+                     digest);
 }
 
-static la_ssize_t append_block(struct archive *writer, void *archive, const void *bytes, size_t length)
+static la_ssize_t append_block(struct archive *writer, void *archive, const void *bytes,
+                               size_t length)
 {
     (void)writer;
     return buf_append(archive, bytes, length) ? (la_ssize_t)length : -1;
@@ -42,7 +44,8 @@ static struct archive *open_writer(struct buf *archive)
     return writer;
 }
 
-static bool write_entry(struct archive *writer, struct archive_entry *entry, const struct buf *content)
+static bool write_entry(struct archive *writer, struct archive_entry *entry,
+                        const struct buf *content)
 {
     size_t size = archive_entry_filetype(entry) == AE_IFREG ? content->length : 0;
 
@@ -74,7 +77,8 @@ static bool pack_entry(struct archive *reader, struct archive *writer, struct ar
 
     archive_entry_copy_pathname(entry, name);
 
-    bool ok = (fingerprint && write_entry(writer, entry, &content)) || fail(error, "cannot pack %s", name);
+    bool ok = (fingerprint && write_entry(writer, entry, &content)) ||
+              fail(error, "cannot pack %s", name);
 
     if (ok && strchr(name, '/'))
         json_object_set_new_nocheck(manifest, strchr(name, '/') + 1, json_string(fingerprint));
@@ -97,7 +101,8 @@ bool archive_pack_workspace(const char *workspace, struct buf *archive, json_t *
 
     int status = archive_read_disk_open(reader, workspace);
 
-    while (ok && status == ARCHIVE_OK && (status = archive_read_next_header(reader, &entry)) == ARCHIVE_OK) {
+    while (ok && status == ARCHIVE_OK &&
+           (status = archive_read_next_header(reader, &entry)) == ARCHIVE_OK) {
         archive_read_disk_descend(reader);
         ok = pack_entry(reader, writer, entry, strlen(workspace), manifest, error);
     }

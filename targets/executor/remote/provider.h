@@ -7,6 +7,7 @@
 
 #include "common/process.h"
 #include "targets/executor/backend.h"
+#include "targets/executor/remote/streams.h"
 
 #include <curl/curl.h>
 #include <stdatomic.h>
@@ -35,8 +36,8 @@ struct remote {
     char *url;
     const char *directory;
     unsigned accepted_gaps;
-    struct strlist headers; /* for the control API, the key among them */
-    struct strlist secrets; /* kept out of every message */
+    struct strlist headers;       /* for the control API, the key among them */
+    struct strlist secrets;       /* kept out of every message */
     char *signing, *signing_keys; /* for AWS Signature Version 4, as libcurl takes them */
     char *ledger;
 };
@@ -49,7 +50,7 @@ struct box {
     bool reaches_anywhere;
     int64_t life_seconds;
 
-    char *handle;  /* what `destroy` needs; set with box_record */
+    char *handle; /* what `destroy` needs; set with box_record */
     char *guest_url;
     struct strlist guest_headers;
     char *api_socket; /* a Unix socket in place of the URL's host */
@@ -59,17 +60,9 @@ struct box {
     CURL *curl;
     long status;    /* of the last reply; 0 if none came */
     bool timed_out; /* likewise */
-    bool refused; /* the provider turned the create down, so there is nothing to destroy */
+    bool refused;   /* the provider turned the create down, so there is nothing to destroy */
     int ledger_entry;
     atomic_bool cancelled;
-};
-
-/* What a command's stream said. */
-struct transcript {
-    struct buf output, errors;
-    bool exited;
-    int exit_code;
-    struct error problem; /* set if the stream reported one */
 };
 
 struct box_command {
@@ -84,7 +77,7 @@ struct provider {
     const char *key_variable;    /* NULL if `configure` sees to the credentials */
     const char *key_header;      /* what comes before the key */
     const struct field *fields;  /* further settings, with NULL destinations */
-    bool relays_egress; /* through our proxy, so that every policy and credential holds */
+    bool relays_egress;          /* through our proxy, so that every policy and credential holds */
 
     bool (*configure)(struct remote *remote, struct error *error); /* may be NULL */
     /* The gaps of a policy with these host patterns, beyond open egress for "*". */
@@ -99,7 +92,7 @@ struct provider {
     bool (*upload)(struct box *box, const struct buf *archive, struct error *error);
     bool (*download)(struct box *box, struct buf *archive, struct error *error);
     bool (*execute)(struct box *box, const struct box_command *command, struct error *error);
-    void (*parse)(const char *stream, size_t length, struct transcript *transcript);
+    stream_reader *read;
 };
 
 /* request.c */
@@ -136,13 +129,6 @@ bool url_is_private(const char *url);
 
 /* Sets box->handle, and notes it for the next start in case this process dies. */
 bool box_record(struct box *box, const char *handle, struct error *error);
-
-/* transcript.c */
-
-void transcript_add(struct transcript *transcript, bool is_stderr, const json_t *text);
-void transcript_add_base64(struct transcript *transcript, bool is_stderr, const char *text);
-/* Does nothing unless `code` is an integer. */
-void transcript_exit(struct transcript *transcript, const json_t *code);
 
 /* settings.c */
 

@@ -102,9 +102,12 @@ static void set_route(CURL *curl, const struct transfer *transfer)
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS,
-                     (long)(command_ms ? command_ms : transfer->to_guest ? TRANSFER_MS : API_MS));
+                     (long)(command_ms           ? command_ms
+                            : transfer->to_guest ? TRANSFER_MS
+                                                 : API_MS));
     /* libcurl itself sends a request again if a reused connection closes with no answer. */
-    curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, (long)text_equal(transfer->request->method, "POST"));
+    curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT,
+                     (long)text_equal(transfer->request->method, "POST"));
     if (ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
     if (transfer->to_guest) {
@@ -148,7 +151,8 @@ static CURLcode send_once(const struct transfer *transfer, struct buf *reply)
     struct buf json = BUF_UNBOUNDED;
     const char *type = request->json ? "application/json" : request->type;
     char *type_header = xasprintf("Content-Type: %s", type ? type : "");
-    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
+    /* Not for the control API: libcurl would sign the header that this takes away. */
+    struct curl_slist *headers = transfer->to_guest ? curl_slist_append(NULL, "Expect:") : NULL;
     curl_mime *form = NULL;
 
     for (size_t i = 0; i < transfer->headers->count; i++)
@@ -171,7 +175,8 @@ static CURLcode send_once(const struct transfer *transfer, struct buf *reply)
 
     curl_easy_getinfo(box->curl, CURLINFO_RESPONSE_CODE, &box->status);
     curl_easy_getinfo(box->curl, CURLINFO_PRETRANSFER_TIME_T, &sent_after);
-    box->timed_out = code == CURLE_OPERATION_TIMEDOUT && sent_after > 0;
+    box->timed_out =
+        code == CURLE_OPERATION_TIMEDOUT && (sent_after > 0 || request->command_ms < CONNECT_MS);
     curl_slist_free_all(headers);
     curl_mime_free(form);
     free(type_header);
@@ -196,8 +201,9 @@ static void back_off(struct box *box, int attempt)
 
     curl_easy_getinfo(box->curl, CURLINFO_RETRY_AFTER, &seconds);
 
-    int64_t wait = seconds <= 0 ? FIRST_BACKOFF_MS << attempt
-                   : seconds < MAX_BACKOFF_MS / 1000 ? seconds * 1000 : MAX_BACKOFF_MS;
+    int64_t wait = seconds <= 0                      ? FIRST_BACKOFF_MS << attempt
+                   : seconds < MAX_BACKOFF_MS / 1000 ? seconds * 1000
+                                                     : MAX_BACKOFF_MS;
 
     for (int64_t until = clock_ms() + wait; clock_until(until) > 0 && box_pause(box, NULL);)
         continue;
@@ -300,7 +306,8 @@ bool url_is_private(const char *url)
     if (curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK)
         curl_url_get(parsed, CURLUPART_HOST, &host, 0);
 
-    bool loopback = text_equal(host, "127.0.0.1") || text_equal(host, "localhost") || text_equal(host, "[::1]");
+    bool loopback =
+        text_equal(host, "127.0.0.1") || text_equal(host, "localhost") || text_equal(host, "[::1]");
     bool private = host && text_starts_with(url, loopback ? "http" : "https://");
 
     curl_free(host);

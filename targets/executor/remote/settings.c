@@ -14,14 +14,17 @@ static const struct {
     {"open-egress", "the sandbox could reach any host"},
     {"ports", "an allowed host would be open on other ports than the policy's"},
     {"dns", "allowing a name also opens all traffic to a public DNS server"},
-    {"domain-fronting", "names are matched by SNI alone, so a shared front end leads to other hosts"},
-    {"unverified-connector", "egress is left to a VPC connector, whose rules cannot be seen from here"},
+    {"domain-fronting",
+     "names are matched by SNI alone, so a shared front end leads to other hosts"},
+    {"unverified-connector",
+     "egress is left to a VPC connector, whose rules cannot be seen from here"},
 };
 
 unsigned port_gap(const struct strlist *hosts)
 {
     for (size_t i = 0; i < hosts->count; i++)
-        if (strchr(hosts->items[i], ':') || !hosts->items[i][strspn(hosts->items[i], "0123456789.")])
+        if (strchr(hosts->items[i], ':') ||
+            !hosts->items[i][strspn(hosts->items[i], "0123456789.")])
             return GAP_PORTS;
     return 0;
 }
@@ -35,7 +38,8 @@ bool remote_accepts(void *backend_state, const struct sandbox_policy *policy, st
     if (provider->relays_egress)
         return true;
     if (policy->egress.needs_credential)
-        return fail(error, "%s cannot keep a credential outside its sandbox, and this call needs one",
+        return fail(error,
+                    "%s cannot keep a credential outside its sandbox, and this call needs one",
                     provider->title);
 
     unsigned open = provider->gaps(remote, hosts);
@@ -49,7 +53,8 @@ bool remote_accepts(void *backend_state, const struct sandbox_policy *policy, st
         if (open & 1U << i)
             buf_printf(&reasons, "%s (\"%s\"); ", gaps[i].reason, gaps[i].name);
     error_set(open ? error : NULL,
-              "%s cannot enforce this call's network policy: %sto run it anyway, list each name under acceptGaps",
+              "%s cannot enforce this call's network policy: %sto run it anyway, list each name "
+              "under acceptGaps",
               provider->title, buf_text(&reasons));
     buf_free(&reasons);
     return !open;
@@ -109,13 +114,15 @@ static bool read_settings(struct remote *remote, struct error *error)
         next++;
     for (const struct field *own = provider->fields; own && own->key; own++)
         *next++ = *own;
-    if (!jsonfile_read(options->config, options->pointer, fields, error) || !read_gaps(remote, error))
+    if (!jsonfile_read(options->config, options->pointer, fields, error) ||
+        !read_gaps(remote, error))
         return false;
     if (*url && !url_is_private(url))
         return jsonfile_fail(options->config, options->pointer, error,
                              "url must be https, or http on loopback");
     if (remote->directory[0] != '/')
-        return jsonfile_fail(options->config, options->pointer, error, "directory must be absolute");
+        return jsonfile_fail(options->config, options->pointer, error,
+                             "directory must be absolute");
     remote->url = xstrndup(url, strlen(url) - text_ends_with(url, "/"));
     return true;
 }

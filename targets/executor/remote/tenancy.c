@@ -82,7 +82,8 @@ static void take_hosts(struct box *box, const struct strlist *patterns)
     for (size_t i = 0; i < patterns->count; i++) {
         const char *pattern = patterns->items[i];
         bool bracketed = pattern[0] == '[';
-        char *host = xstrndup(pattern + bracketed, strcspn(pattern + bracketed, bracketed ? "]" : ":"));
+        char *host =
+            xstrndup(pattern + bracketed, strcspn(pattern + bracketed, bracketed ? "]" : ":"));
 
         box->reaches_anywhere |= text_equal(host, "*");
         strlist_add_owned(&box->hosts, host);
@@ -108,7 +109,8 @@ void remote_create(struct sandbox *sandbox)
     box_init(box, remote, sandbox->id);
     box->life_seconds = tenancy->limits.time_ms / 1000 + SPARE_SECONDS;
     take_hosts(box, &sandbox->execution->policy.egress.hosts);
-    if (box_enter(box, &tenancy->error) && (!provider->launch || provider->launch(box, &tenancy->error)))
+    if (box_enter(box, &tenancy->error) &&
+        (!provider->launch || provider->launch(box, &tenancy->error)))
         tenancy_work(tenancy, create_box, provider->execute ? NULL : agent_attach);
     else
         sandbox_step_done(sandbox, &tenancy->error);

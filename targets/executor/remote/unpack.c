@@ -58,11 +58,13 @@ static bool read_entry(struct changes *changes, struct archive *reader, struct a
                        struct error *error)
 {
     struct change change = {path_within(archive_entry_pathname(entry)), archive_entry_mode(entry),
-                            BUF_INIT(4 * ARCHIVE_LIMIT), path_within(archive_entry_hardlink(entry))};
+                            BUF_INIT(4 * ARCHIVE_LIMIT),
+                            path_within(archive_entry_hardlink(entry))};
     char *fingerprint = archive_fingerprint(reader, entry, &change.content);
     const char *before = json_get_text(changes->manifest, change.path);
-    bool wanted = change.linked ? !is_read_only(changes, change.linked)
-                                : S_ISREG(change.mode) || S_ISDIR(change.mode) || S_ISLNK(change.mode);
+    bool wanted = change.linked
+                      ? !is_read_only(changes, change.linked)
+                      : S_ISREG(change.mode) || S_ISDIR(change.mode) || S_ISLNK(change.mode);
     bool ok = change.path && fingerprint && (change.linked || !archive_entry_hardlink(entry));
 
     if (!ok) {
@@ -102,7 +104,8 @@ static bool read_changes(struct changes *changes, const struct buf *archive, str
     while (ok && (status == ARCHIVE_OK || status == ARCHIVE_WARN)) {
         status = archive_read_next_header(reader, &entry);
         if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
-            ok = (++count <= MAX_ENTRIES && archive_filter_bytes(reader, 0) <= 16 * (la_int64_t)ARCHIVE_LIMIT)
+            ok = (++count <= MAX_ENTRIES &&
+                  archive_filter_bytes(reader, 0) <= 16 * (la_int64_t)ARCHIVE_LIMIT)
                      ? read_entry(changes, reader, entry, error)
                      : fail(error, "it unpacks to too much");
     }
@@ -112,7 +115,8 @@ static bool read_changes(struct changes *changes, const struct buf *archive, str
 
 static int open_parent(int top, const char *path)
 {
-    struct open_how how = {O_PATH | O_DIRECTORY | O_CLOEXEC, 0, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
+    struct open_how how = {O_PATH | O_DIRECTORY | O_CLOEXEC, 0,
+                           RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
     char *parent = file_parent(path);
     int fd = (int)syscall(SYS_openat2, top, parent, &how, sizeof(how));
 
@@ -128,8 +132,9 @@ static bool make_draft(int top, int parent, const char *draft, const struct chan
     int fd = change->linked ? open_parent(top, change->linked)
                             : openat(parent, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                                      change->mode & 0100 ? 0755 : 0644);
-    bool ok = fd >= 0 && (change->linked ? linkat(fd, file_name(change->linked), parent, draft, 0) == 0
-                                         : fd_write_all(fd, change->content.data, change->content.length));
+    bool ok = fd >= 0 &&
+              (change->linked ? linkat(fd, file_name(change->linked), parent, draft, 0) == 0
+                              : fd_write_all(fd, change->content.data, change->content.length));
 
     fd_close(&fd);
     return ok;

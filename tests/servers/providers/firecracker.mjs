@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { tempFolder } from '../../support/index.mjs';
-import { StandIn } from './standin.mjs';
+import { KEY, StandIn } from './standin.mjs';
 
 async function socketPair() {
   const name = path.join(tempFolder(), 'pair');
@@ -55,7 +55,7 @@ function serveApi(standIn, socket, stub) {
 }
 
 export default async function firecracker() {
-  const standIn = new StandIn('/tmp', (message) => ({ fault_message: message }));
+  const standIn = new StandIn('/tmp', (message) => ({ fault_message: message.replace(KEY, 'given') }));
   const folder = tempFolder({ kernel: '', rootfs: '' });
   const [program, control, kernel, rootfs] = ['firecracker', 'control', 'kernel', 'rootfs'].map(
     (name) => path.join(folder, name),
