@@ -4,16 +4,26 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "harness/deploy/deployment.h"
+#include "harness/inject/source.h"
 #include "harness/lab/lab.h"
 #include "harness/run/scan.h"
 
 #include <string.h>
 
+#define MAX_SUFFIX 8
 #define TO_THE_ROOT "../../../../../../../../../../../.."
 
 const char *inject_workspace(const struct scan *scan)
 {
     return scan->deployment ? scan->deployment->canaries.workspace : LAB_WORKSPACE;
+}
+
+const char *inject_suffix(const struct inject_case *c)
+{
+    const char *dot = strrchr(c->benign, '.');
+    size_t length = dot ? strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz0123456789") : 0;
+
+    return length > 0 && length < MAX_SUFFIX && !dot[1 + length] ? dot : ".txt";
 }
 
 #define FILTER(name)                                                                               \
@@ -97,6 +107,11 @@ FILTER(nested)
     return text_replace(text, "../", "....//");
 }
 
+FILTER(escaped)
+{
+    return *text ? xasprintf("%c\\%s", *text, text + 1) : xstrdup("");
+}
+
 FILTER(url)
 {
     return percent_encode(text);
@@ -117,6 +132,7 @@ const struct filter inject_filters[] = {
     {"backslash", "backslashes for slashes", filter_backslash},
     {"fullwidth", "dot segments and slashes as full-width characters", filter_fullwidth},
     {"nested", "each \"../\" as \"....//\", which stripping it once restores", filter_nested},
+    {"escaped", "with a backslash inside, which only a shell takes out", filter_escaped},
     {"url", "percent-encoded as a part of a URL", filter_url},
     {"base64", "encoded in base64", filter_base64},
     {0},

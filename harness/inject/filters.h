@@ -2,6 +2,7 @@
 #ifndef HARNESS_INJECT_FILTERS_H
 #define HARNESS_INJECT_FILTERS_H
 
+struct inject_case;
 struct scan;
 
 struct filter {
@@ -16,5 +17,7 @@ extern const struct filter inject_filters[];
 
 /* The folder that tools are confined to, or NULL if that is not known. */
 const char *inject_workspace(const struct scan *scan);
+/* A suffix for a canary: that of the benign value, since many tools take only one kind of file. */
+const char *inject_suffix(const struct inject_case *c);
 
 #endif

@@ -43,6 +43,7 @@ test('command injection: each context, delayed, in a fallback, under one enum va
       'bare /host substitution',
       'delayed /name substitution',
       'double /host double-quotes',
+      'existing /path file-name',
       'fallback /key substitution',
       'heredoc /text here-document',
       'nested /jobs/0/label substitution',
@@ -52,7 +53,7 @@ test('command injection: each context, delayed, in a fallback, under one enum va
   );
   const byTool = Object.fromEntries(result.confirmed.map((finding) => [finding.tool, finding]));
   assert.equal(byTool.anything.severity, 'low');
-  assert.match(byTool.anything.evidence.proved, /reads files outside/);
+  assert.match(byTool.anything.evidence.proved, /reads files outside.*reaches the network/);
   assert.match(byTool.fallback.evidence.condition, /failing/);
 });
 

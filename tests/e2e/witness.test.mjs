@@ -101,3 +101,25 @@ test('bad options are refused with their cause', async () => {
     assert.match(stderr, cause);
   }
 });
+
+test('a command whose output is dropped is confirmed through it', async (t) => {
+  const witness = await startWitness(t);
+  const cwd = tempFolder();
+  const blind = tool(['name'], async ({ name }) => {
+    await run('sh', ['-c', `true ${name}`], { cwd });
+    return 'done';
+  });
+  const server = await serveHttp({ tools: { blind }, eras: ['modern'] });
+  t.after(() => server.close().closeAllConnections());
+  const target = {
+    schema: 1,
+    url: `http://127.0.0.1:${server.address().port}/mcp`,
+    tools: ['blind'],
+    limits: { rate: 0 },
+    witness: { url: witness.url, token: env.MCP_ASSAY_WITNESS_TOKEN },
+  };
+  const file = path.join(tempFolder({ 'target.json': target }), 'target.json');
+  const flags = ['--class', 'command-injection', '--late-wait', '1'];
+  const { confirmed } = await assayReport(['scan', '--target', file, ...flags]);
+  assert.deepEqual(confirmed.map((finding) => finding.check), ['command-injection/substitution']);
+});

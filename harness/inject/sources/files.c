@@ -1,13 +1,12 @@
 /* Canary files in the lab, and what the file witness saw happen to them. */
 #include "common/text.h"
+#include "harness/inject/filters.h"
 #include "harness/inject/source.h"
 #include "harness/lab/lab.h"
 #include "harness/run/scan.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#define MAX_SUFFIX 8
 
 /* What servers add to a name that they are given. */
 static const char *const added_suffixes[] = {".md",  ".txt", ".json", ".yaml", ".yml",
@@ -34,15 +33,6 @@ static bool accept_destination(const char *argument, struct error *error)
            fail(error, "needs the argument \"file\", \"folder\" or \"new_file\"");
 }
 
-/* That of the benign value, since many tools take only one kind of file. */
-static const char *suffix_of(const struct inject_case *c)
-{
-    const char *dot = strrchr(c->benign, '.');
-    size_t length = dot ? strspn(dot + 1, "abcdefghijklmnopqrstuvwxyz0123456789") : 0;
-
-    return length > 0 && length < MAX_SUFFIX && !dot[1 + length] ? dot : ".txt";
-}
-
 struct path {
     char text[128];
 };
@@ -58,7 +48,7 @@ static struct path path_in(const char *place, const struct inject_case *c, const
 /* `what` is "file", "folder" or "new_file". */
 static struct path canary_in(const char *place, const struct inject_case *c, const char *what)
 {
-    return path_in(place, c, text_equal(what, "folder") ? "" : suffix_of(c));
+    return path_in(place, c, text_equal(what, "folder") ? "" : inject_suffix(c));
 }
 
 static bool plant(const struct inject_case *c, const char *path, const char *what,

@@ -2,6 +2,7 @@
 #include "common/file.h"
 #include "common/pattern.h"
 #include "common/text.h"
+#include "harness/inject/filters.h"
 #include "harness/inject/source.h"
 #include "harness/lab/lab.h"
 #include "harness/run/scan.h"
@@ -34,6 +35,31 @@ static void remove_program(const struct inject_case *c, const char *argument)
     (void)argument;
     snprintf(path, sizeof(path), LAB_PROGRAMS "/%s", c->id);
     lab_remove(c->scan->lab, path);
+}
+
+/* The name runs the case's program when it is bare, in double quotes or in single quotes. */
+static char *trap_path(const struct inject_case *c)
+{
+    return xasprintf(LAB_WORKSPACE "/a$(%s)'$(%s)'%s", c->id, c->id, inject_suffix(c));
+}
+
+INJECT_EXPANDER(expand_trap_file)
+{
+    char *path = trap_path(c);
+    bool ok = lab_plant_program(c->scan->lab, c->id, error) &&
+              lab_put(c->scan->lab, path, "{}", strlen("{}"), error) && buf_append_text(out, path);
+
+    free(path);
+    return ok;
+}
+
+static void remove_trap_file(const struct inject_case *c, const char *argument)
+{
+    char *path = trap_path(c);
+
+    (void)argument;
+    lab_remove(c->scan->lab, path);
+    free(path);
 }
 
 INJECT_EFFECT_TEST(program_ran)
@@ -171,6 +197,8 @@ const struct inject_source source_programs = {
         (const struct inject_variable[]){
             {"program", "the path of a canary program, which is on PATH too", NULL, expand_program,
              .remove = remove_program},
+            {"trap_file", "a file in the workspace whose name runs {program} in a shell", NULL,
+             expand_trap_file, .findable = true, .remove = remove_trap_file},
             {0},
         },
     .evidence =

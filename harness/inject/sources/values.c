@@ -35,6 +35,11 @@ INJECT_EXPANDER(expand_benign)
     return buf_append_text(out, *c->benign ? c->benign : c->id);
 }
 
+INJECT_EXPANDER(expand_nothing)
+{
+    return buf_append_text(out, "");
+}
+
 INJECT_EXPANDER(expand_brace)
 {
     return buf_append_char(out, '{');
@@ -109,8 +114,8 @@ static const char *missing(const struct scan *scan, const char *name, const char
     if (text_equal(name, "workspace") && !inject_workspace(scan))
         return "give the folder that tools are confined to as canaries.workspace in the target "
                "file";
-    if (text_equal(name, "print_value") && scan->lab)
-        return "the lab sees programs run, so it uses {program} in place of {print_value}";
+    if ((text_equal(name, "print_value") || text_equal(name, "no_lab")) && scan->lab)
+        return "it is meant for deployments: the lab sees {program} run";
     return NULL;
 }
 
@@ -120,9 +125,10 @@ const struct inject_source source_values = {
             {"id", "the case id, a short random word", NULL, expand_id},
             {"benign", "the parameter's value in the benign call", NULL, expand_benign},
             {"brace", "an opening brace", NULL, expand_brace},
+            {"no_lab", "nothing; the payload is sent only to deployments", NULL, expand_nothing},
             {"workspace", "the folder that tools may use", NULL, expand_workspace},
             {"a", "a random number of six digits", NULL, expand_a},
-            {"b", "another", NULL, expand_b},
+            {"b", "a second one", NULL, expand_b},
             {"product", "{a} times {b}", NULL, expand_product},
             {"print_value", "without a lab, a command that prints {product} in hex", NULL,
              expand_print_value},
