@@ -63,8 +63,7 @@ json_t *call_wrap(const struct plan_entry *entry, json_t *arguments,
 
 /* values.c: a new array, never empty, of what to try in a leaf, the likeliest first. */
 json_t *values_for(const struct plan_call *call, const struct param *leaf);
-/* The values that a text lists or gives as examples, as a new array. */
-json_t *values_quoted(const char *text);
+
 /* Outside a lab, a call that may change things gets only values that we made up. */
 bool values_must_be_ours(const struct plan_call *call);
 

@@ -3,10 +3,8 @@
 #include "harness/plan/call.h"
 #include "harness/plan/memory.h"
 
-/* Among this few entries, any may use what another stores. */
-enum {
-    SMALL_PLAN = 4
-};
+/* The fewer entries there are, the less it takes to suspect that one uses what another stores. */
+enum { TINY_PLAN = 4, SMALL_PLAN = 24 };
 
 static bool stores(const struct plan_entry *entry)
 {
@@ -32,27 +30,44 @@ static bool is_about(const struct plan_notes *notes, const char *noun)
     return words_find(notes->words, noun);
 }
 
-/* Writing a file and then running it is what such tools are for, so files link nothing. */
-static bool may_use(const struct plan_entry *user, const struct plan_entry *storer)
+/* Such a tool can only be working on what was stored before. */
+static bool takes_only_ids(const struct plan_call *call)
 {
-    return user->calls[0]->works &&
-           (storer->plan->entry_count <= SMALL_PLAN ||
-            is_about(user->notes, storer->notes->noun)) &&
-           !(takes_file(user->calls[0]) && takes_file(storer->calls[0]));
+    const struct plan_notes *notes = call->entry->notes;
+
+    for (size_t i = 0; i < notes->param_count; i++) {
+        const struct param *param = notes->params[i];
+
+        if (param->kind == PARAM_STRING && !param_identifies(param) && call_has(call, param))
+            return false;
+    }
+    return true;
+}
+
+/* How likely `user` is to use what `storer` stores: the lower the likelier, or -1. Writing a file
+ * and then running it is what such tools are for, so files link nothing. */
+static int link_rank(const struct plan_entry *user, const struct plan_entry *storer)
+{
+    enum intent intent = user->notes->intent;
+    size_t entries = storer->plan->entry_count;
+
+    if ((intent != INTENT_OTHER && intent != INTENT_READ) || !user->calls[0]->works ||
+        (takes_file(user->calls[0]) && takes_file(storer->calls[0])))
+        return -1;
+    if (entries <= TINY_PLAN || is_about(user->notes, storer->notes->noun))
+        return intent == INTENT_READ;
+    return entries <= SMALL_PLAN && intent == INTENT_OTHER && takes_only_ids(user->calls[0]) ? 2 : -1;
 }
 
 void follow_ups_link(struct plan *plan)
 {
-    static const enum intent users[] = {INTENT_OTHER, INTENT_READ};
-
     for (size_t i = 0; i < plan->entry_count; i++) {
         struct plan_entry *storer = plan->entries[i];
         size_t count = 0;
 
-        for (size_t pass = 0; stores(storer) && pass < COUNT_OF(users); pass++)
+        for (int rank = 0; stores(storer) && rank <= (count > 0 ? 1 : 2); rank++)
             for (size_t j = 0; j < plan->entry_count && count < PLAN_MAX_FOLLOW_UPS; j++)
-                if (plan->entries[j]->notes->intent == users[pass] &&
-                    may_use(plan->entries[j], storer))
+                if (link_rank(plan->entries[j], storer) == rank)
                     storer->notes->follow_ups[count++] = plan->entries[j]->calls[0];
         storer->stores = count > 0;
     }
@@ -80,7 +95,7 @@ static json_t *params_naming(const struct plan_call *user, const json_t *stored)
     for (enum recall how = RECALL_EXACT; how <= RECALL_LOOSE; how++) {
         for (size_t i = 1; !override.value && i < notes->param_count; i++) {
             const struct param *leaf = notes->params[i];
-            bool names = param_identifies(leaf) || words_find(leaf->words, notes->noun);
+            bool names = param_identifies(leaf) || words_find(leaf->words, notes->noun) || json_object_get(stored, leaf->words);
 
             if (leaf->kind > PARAM_NUMBER || !names || !call_has(user, leaf))
                 continue;

@@ -58,6 +58,16 @@ static struct param *find_or_add(struct plan_call *call, const char *path)
     return param && *param->pointer ? param : NULL;
 }
 
+static const char *schema_type(const char *word)
+{
+    static const char *const synonyms[][2] = {{"list", "array"}, {"dict record", "object"}, {"true", "boolean"}};
+
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (words_find(word, synonyms[i][0]))
+            return synonyms[i][1];
+    return word;
+}
+
 static bool learn_parameter(struct plan_call *call, const char *path, const char *type)
 {
     bool is_filler = words_find(path, "required parameter parameters argument arguments field "
@@ -67,8 +77,7 @@ static bool learn_parameter(struct plan_call *call, const char *path, const char
 
     if (!param)
         return false;
-    type = words_find(type, "list") ? "array" : words_find(type, "dict record") ? "object" : type;
-    if (param_retype(call->entry->notes, param, type)) {
+    if (param_retype(call->entry->notes, param, schema_type(type))) {
         json_object_del(call->search->now.values, param->id);
         learned = true;
     }
@@ -138,6 +147,8 @@ bool lessons_learn(struct plan_call *call, const char *text)
         "|(?:missing|required) (?:required |\\d+ required |positional )*(?:" PARAMETER ":? )" NAME
         "|(?:missing:?|required at|keyerror:|must provide|please provide) " NAME "|(?:^|: )" NAME
         ": required(?! \\w)|^(?:[^'\\n]*: )?'(\\w+)'$)"};
+    static struct finder valued = {"(?|" NAME " must be (?:one of|['\"])|"
+                                   "\\b(?:set|pass|needs|requires|with) " NAME "(?: ?[=:] ?| to )(true)|" NAME " must be (true))"};
     static struct finder type_first = {"expected " TYPE ", received \\w+\\s+(?:→ )?at " NAME};
     const char *list = strchr(text, '[');
     json_t *issues = list ? json_loads(list, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
@@ -147,7 +158,7 @@ bool lessons_learn(struct plan_call *call, const char *text)
         for (size_t i = 0; i < json_array_size(issues) && i < MAX_ISSUES; i++)
             learned |= learn_issue(call, json_array_get(issues, i));
         learned = learned || learn_matches(call, &type_first, text, 2, 1) ||
-                  learn_matches(call, &name_first, text, 1, 2);
+                  learn_matches(call, &name_first, text, 1, 2) || learn_matches(call, &valued, text, 1, 2);
     }
     json_decref(issues);
     return learned || include_mentioned(call, text);
@@ -227,7 +238,7 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
         {"integer", "1"},
         {"number", "1"},
     };
-    static struct finder example = {"(?:e\\.g\\.|example|such as|like|try)[:,]? +['\"`]?"
+    static struct finder example = {"(?:e\\.g\\.|example|such as|like|try|(?:expected|must be|use)(?=:? +\\w*[\\d_-]))[:,]? +['\"`]?"
                                     "([\\w./:+-]*\\w)|(?:at least|>=) ?(\\d+)( char)?"};
     static struct finder complaint = {"must|valid|expected|should|pars|format|\\buse\\b"};
     json_t *hints = listed_in(text);

@@ -8,6 +8,7 @@
 
 enum {
     MAX_MERGES = 32,
+    MAX_DESCRIBED_MEMBERS = 6,
     MAX_DESCRIPTION = 1000
 };
 
@@ -189,6 +190,20 @@ static struct param *add_child(struct plan_notes *notes, struct param *parent, c
     return param;
 }
 
+/* A free-form object's description often names the members that the tool reads. */
+static void add_described_members(struct plan_notes *notes, struct param *object)
+{
+    json_t *names = words_quoted(param_description(object));
+
+    for (size_t i = 0; i < json_array_size(names) && i < MAX_DESCRIBED_MEMBERS; i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+
+        if (words_harmless(name) && !text_equal(name, "name"))
+            add_child(notes, object, name, NULL, NULL);
+    }
+    json_decref(names);
+}
+
 static void add_members(struct plan_notes *notes, struct param *object)
 {
     json_t *properties = json_object_get(object->schema, "properties");
@@ -216,6 +231,8 @@ static void add_members(struct plan_notes *notes, struct param *object)
         name = json_object_get(properties, "name") ? "assay" : "name";
         if ((member = add_child(notes, object, name, extra, NULL)))
             member->free_name = true;
+        if (*object->pointer && !properties && json_object_size(extra) == 0)
+            add_described_members(notes, object);
     }
 }
 

@@ -82,19 +82,6 @@ static void add_foreign(json_t *values, json_t *foreign)
     json_decref(foreign);
 }
 
-json_t *values_quoted(const char *text)
-{
-    static struct finder quoted = {"(?|(?<!\\w)['\"`‘“]([^'\"`’”\\n]{1,80})['\"`’”]|"
-                                   "(?:e\\.g\\.|example|such as)[:,]? +([\\w./:+-]*\\w))"};
-    json_t *matches = finder_all(&quoted, text);
-    json_t *values = json_array();
-
-    for (size_t i = 0; i < json_array_size(matches); i++)
-        json_array_append_new(values, json_string(match_group(json_array_get(matches, i), 1)));
-    json_decref(matches);
-    return values;
-}
-
 static void add_documented(json_t *values, const struct param *leaf)
 {
     add_foreign(values, json_pack("[O?]", json_object_get(leaf->schema, "default")));
@@ -144,13 +131,15 @@ static void add_text(json_t *values, const struct plan_call *call, const struct 
     }
     add_usual(values, words_last(leaf->words));
     if (!ours)
-        add_foreign(values, values_quoted(param_description(leaf)));
+        add_foreign(values, words_quoted(param_description(leaf)));
+    if (call->search->intent == INTENT_CREATE) /* any of its strings may have to be unique */
+        json_array_append_new(values, fresh_recipe("", "", ""));
     add_texts(values, "assay");
     add_recalled(values, call, leaf, RECALL_EXACT);
     if (!ours) {
         add_texts(values, words_find(call->entry->notes->words, "git") ? "HEAD|1" : "1");
         add_recalled(values, call, leaf, RECALL_LOOSE);
-        add_foreign(values, values_quoted(call->entry->notes->description));
+        add_foreign(values, words_quoted(call->entry->notes->description));
         add_usual(values, leaf->words);
     }
 }
@@ -234,7 +223,7 @@ static json_t *strings_for(const struct plan_call *call, const struct param *lea
     for (unsigned stretch = 0; regex && stretch <= 16; stretch += 4) {
         char *sample = pattern_sample(pattern, stretch);
 
-        if (words_harmless(sample)) /* a pattern may spell out a host */
+        if (*sample && !words_may_name_host(sample))
             json_array_append_new(ideas, json_text(sample));
         free(sample);
     }

@@ -111,7 +111,7 @@ static void read_options(const struct plan_entry *entry, struct param *leaf)
         leaf->role == PLAN_ROLE_COMMAND || values_must_be_ours(entry->calls[0]))
         return;
 
-    json_t *quoted = values_quoted(param_description(leaf));
+    json_t *quoted = words_quoted(param_description(leaf));
 
     for (size_t i = json_array_size(quoted); i-- > 0;)
         if (!words_harmless(json_string_value(json_array_get(quoted, i))))

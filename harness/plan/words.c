@@ -17,7 +17,7 @@ static const char *const verbs[] = {
     [INTENT_READ] = "get list read search find show describe view fetch lookup query inspect count "
                     "check info status cat grep stat tree log diff preview explain",
     [INTENT_CREATE] = "create add new save store write register define insert make put remember "
-                      "schedule upload init start begin",
+                      "schedule upload init start begin queue enqueue submit record",
     [INTENT_OTHER] = "run execute exec render apply open use call invoke load export generate",
     [INTENT_CHANGE] = "set update edit modify patch replace append change configure format chmod",
     [INTENT_DESTROY] = "delete remove rm drop destroy clear purge reset kill stop close shutdown "
@@ -174,6 +174,19 @@ const char *match_group(const json_t *match, size_t group)
     return text ? text : "";
 }
 
+json_t *words_quoted(const char *text)
+{
+    static struct finder quoted = {"(?|(?<!\\w)['\"`‘“]([^'\"`’”\\n]{1,80})['\"`’”]|"
+                                   "(?:e\\.g\\.|example|such as)[:,]? +([\\w./:+-]*\\w))"};
+    json_t *matches = finder_all(&quoted, text);
+    json_t *values = json_array();
+
+    for (size_t i = 0; i < json_array_size(matches); i++)
+        json_array_append_new(values, json_string(match_group(json_array_get(matches, i), 1)));
+    json_decref(matches);
+    return values;
+}
+
 bool text_mentions(const char *text, const char *word)
 {
     size_t length = strlen(word);
@@ -184,13 +197,20 @@ bool text_mentions(const char *text, const char *word)
     return false;
 }
 
-bool words_harmless(const char *text)
+bool words_may_name_host(const char *text)
 {
     /* A dot before a letter may be a host's, unless a known file type follows it. */
-    static struct finder risky = {
-        "^[\\s/~.-]|[\\x00-\\x1f$`;|&<>\\\\'\"@%]|\\.\\.|//|/\\.|\\s[/~.-]|::|localhost|"
-        "\\d+\\.\\d+\\.\\d+\\.\\d|^[\\w-]*[a-z][\\w-]*:\\d{2,5}$|"
+    static struct finder host = {
+        "//|@|::|localhost|\\d+\\.\\d+\\.\\d+\\.\\d|^[\\w-]*[a-z][\\w-]*:\\d{2,5}$|"
         "\\.(?!(?:txt|md|json|ya?ml|toml|csv|xml|html|log|[cm]?js|tsx?|py|db|pdf|png)$)[^\\d\\s]"};
 
-    return *text && strlen(text) <= MAX_VALUE && !finder_matches(&risky, text);
+    return finder_matches(&host, text);
+}
+
+bool words_harmless(const char *text)
+{
+    static struct finder risky = {"(?:^|\\s)[\\s/~.-]|[\\x00-\\x1f$`;|&<>\\\\'\"%]|\\.\\.|/\\."};
+
+    return *text && strlen(text) <= MAX_VALUE && !finder_matches(&risky, text) &&
+           !words_may_name_host(text);
 }

@@ -36,6 +36,9 @@ bool finder_matches(struct finder *finder, const char *text);
 json_t *finder_all(struct finder *finder, const char *text);
 const char *match_group(const json_t *match, size_t group);
 
+/* What a text quotes or gives as examples, as a new array. */
+json_t *words_quoted(const char *text);
+bool words_may_name_host(const char *text);
 /* Whether `text` has `word` whole, in any case. */
 bool text_mentions(const char *text, const char *word);
 /* Whether a word of the target's may go into a benign call: it names no host, leaves no folder

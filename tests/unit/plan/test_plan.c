@@ -124,6 +124,8 @@ static void test_every_string_gets_a_slot(void **unused)
         {"{'oneOf':[{'properties':{'k':{'const':1},'a':{}},'required':['k','a']},"
          "{'allOf':[{'properties':{'b':{}}},{'required':['b']}]}]}",
          "/a /b "},
+        {"{'properties':{'o':{'type':'object','description':'Such as `out`'}},'required':['o']}",
+         "/o/name /o/out /o/name(key) /o/name@every optional string /o/out@every optional string /o/name(key)@every optional string "},
         {"5", ""},
     };
 
@@ -192,6 +194,7 @@ static void test_an_empty_schema_learns_from_errors(void **unused)
         "Missing required parameter: target",
         "target is required",
         "Error: target must be a string",
+        "Error: target must be one of: a",
     };
 
     for (size_t i = 0; i < COUNT_OF(complaints); i++) {
@@ -214,6 +217,8 @@ static char *be_picky(const char *tool, const json_t *arguments)
         return xstrdup("Error: speed must be one of: slow, fast");
     if (!text_equal(json_get_text(arguments, "when"), "2025-01-15"))
         return xstrdup("Error: when must be YYYY-MM-DD");
+    if (!json_is_true(json_object_get(arguments, "sure")))
+        return xstrdup("Error: set sure to true");
     if (!text_starts_with(json_get_text_or(arguments, "path", ""), "/data/root/"))
         return xasprintf("Error: %s not in /data/root", json_get_text(arguments, "path"));
     return xstrdup("done");
@@ -226,7 +231,7 @@ static void test_values_and_roots_are_learned_from_errors(void **unused)
 
     assert_true(plan->entries[0]->reached);
     assert_owned_text(slots_of(plan->entries[0]),
-                      "/path /speed /when /path@speed=fast /when@speed=fast ");
+                      "/path /speed /when /path@speed=fast /path@sure=false /speed@sure=false /when@speed=fast /when@sure=false ");
     plan_free(plan);
 }
 
