@@ -4,7 +4,10 @@
 #include "harness/plan/memory.h"
 
 /* The fewer entries there are, the less it takes to suspect that one uses what another stores. */
-enum { TINY_PLAN = 4, SMALL_PLAN = 24 };
+enum {
+    TINY_PLAN = 4,
+    SMALL_PLAN = 24
+};
 
 static bool stores(const struct plan_entry *entry)
 {
@@ -56,7 +59,8 @@ static int link_rank(const struct plan_entry *user, const struct plan_entry *sto
         return -1;
     if (entries <= TINY_PLAN || is_about(user->notes, storer->notes->noun))
         return intent == INTENT_READ;
-    return entries <= SMALL_PLAN && intent == INTENT_OTHER && takes_only_ids(user->calls[0]) ? 2 : -1;
+    return entries <= SMALL_PLAN && intent == INTENT_OTHER && takes_only_ids(user->calls[0]) ? 2
+                                                                                             : -1;
 }
 
 void follow_ups_link(struct plan *plan)
@@ -95,7 +99,8 @@ static json_t *params_naming(const struct plan_call *user, const json_t *stored)
     for (enum recall how = RECALL_EXACT; how <= RECALL_LOOSE; how++) {
         for (size_t i = 1; !override.value && i < notes->param_count; i++) {
             const struct param *leaf = notes->params[i];
-            bool names = param_identifies(leaf) || words_find(leaf->words, notes->noun) || json_object_get(stored, leaf->words);
+            bool names = param_identifies(leaf) || words_find(leaf->words, notes->noun) ||
+                         json_object_get(stored, leaf->words);
 
             if (leaf->kind > PARAM_NUMBER || !names || !call_has(user, leaf))
                 continue;

@@ -60,7 +60,8 @@ static struct param *find_or_add(struct plan_call *call, const char *path)
 
 static const char *schema_type(const char *word)
 {
-    static const char *const synonyms[][2] = {{"list", "array"}, {"dict record", "object"}, {"true", "boolean"}};
+    static const char *const synonyms[][2] = {
+        {"list", "array"}, {"dict record", "object"}, {"true", "boolean"}};
 
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (words_find(word, synonyms[i][0]))
@@ -148,7 +149,8 @@ bool lessons_learn(struct plan_call *call, const char *text)
         "|(?:missing:?|required at|keyerror:|must provide|please provide) " NAME "|(?:^|: )" NAME
         ": required(?! \\w)|^(?:[^'\\n]*: )?'(\\w+)'$)"};
     static struct finder valued = {"(?|" NAME " must be (?:one of|['\"])|"
-                                   "\\b(?:set|pass|needs|requires|with) " NAME "(?: ?[=:] ?| to )(true)|" NAME " must be (true))"};
+                                   "\\b(?:set|pass|needs|requires|with) " NAME
+                                   "(?: ?[=:] ?| to )(true)|" NAME " must be (true))"};
     static struct finder type_first = {"expected " TYPE ", received \\w+\\s+(?:→ )?at " NAME};
     const char *list = strchr(text, '[');
     json_t *issues = list ? json_loads(list, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
@@ -158,7 +160,8 @@ bool lessons_learn(struct plan_call *call, const char *text)
         for (size_t i = 0; i < json_array_size(issues) && i < MAX_ISSUES; i++)
             learned |= learn_issue(call, json_array_get(issues, i));
         learned = learned || learn_matches(call, &type_first, text, 2, 1) ||
-                  learn_matches(call, &name_first, text, 1, 2) || learn_matches(call, &valued, text, 1, 2);
+                  learn_matches(call, &name_first, text, 1, 2) ||
+                  learn_matches(call, &valued, text, 1, 2);
     }
     json_decref(issues);
     return learned || include_mentioned(call, text);
@@ -238,7 +241,8 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
         {"integer", "1"},
         {"number", "1"},
     };
-    static struct finder example = {"(?:e\\.g\\.|example|such as|like|try|(?:expected|must be|use)(?=:? +\\w*[\\d_-]))[:,]? +['\"`]?"
+    static struct finder example = {"(?:e\\.g\\.|example|such as|like|try|(?:expected|must "
+                                    "be|use)(?=:? +\\w*[\\d_-]))[:,]? +['\"`]?"
                                     "([\\w./:+-]*\\w)|(?:at least|>=) ?(\\d+)( char)?"};
     static struct finder complaint = {"must|valid|expected|should|pars|format|\\buse\\b"};
     json_t *hints = listed_in(text);

@@ -52,9 +52,10 @@ const struct inject_source source_code = {
              NULL, expand_described_field},
             {"sibling_field", "the name of another parameter, or \"name\"", NULL,
              expand_sibling_field},
+            /* Such tools often run every call from one temporary file, so these cases go alone. */
             {"if_code_runner",
              "nothing; the payload is sent only if the tool is named as one that runs code", NULL,
-             expand_nothing, .applies = runs_code_by_design},
+             expand_nothing, .shared = true, .applies = runs_code_by_design},
             {0},
         },
 };

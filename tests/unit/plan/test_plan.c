@@ -125,7 +125,8 @@ static void test_every_string_gets_a_slot(void **unused)
          "{'allOf':[{'properties':{'b':{}}},{'required':['b']}]}]}",
          "/a /b "},
         {"{'properties':{'o':{'type':'object','description':'Such as `out`'}},'required':['o']}",
-         "/o/name /o/out /o/name(key) /o/name@every optional string /o/out@every optional string /o/name(key)@every optional string "},
+         "/o/name /o/out /o/name(key) /o/name@every optional string /o/out@every optional string "
+         "/o/name(key)@every optional string "},
         {"5", ""},
     };
 
@@ -231,7 +232,8 @@ static void test_values_and_roots_are_learned_from_errors(void **unused)
 
     assert_true(plan->entries[0]->reached);
     assert_owned_text(slots_of(plan->entries[0]),
-                      "/path /speed /when /path@speed=fast /path@sure=false /speed@sure=false /when@speed=fast /when@sure=false ");
+                      "/path /speed /when /path@speed=fast /path@sure=false /speed@sure=false "
+                      "/when@speed=fast /when@sure=false ");
     plan_free(plan);
 }
 
