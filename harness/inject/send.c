@@ -212,7 +212,8 @@ static bool has_done(struct scan *scan, enum effect_kind kind, size_t first)
 /* Makes a benign call to see whether the entry starts a program, which makes each case costly. */
 static bool starts_programs(struct scan *scan, const struct plan_entry *entry)
 {
-    if (!scan->lab || scan->ended)
+    /* One that had no reply would stall again. */
+    if (!scan->lab || scan->ended || !control_of(entry)->reply)
         return false;
     scan_sync(scan);
 

@@ -13,6 +13,7 @@
 #define USUAL_WINDOW 32
 #define MAX_WINDOW 96
 #define WAITING_MS 1000
+#define MAX_HALVINGS 4
 
 struct flight {
     struct batch_request request;
@@ -25,7 +26,7 @@ struct sender {
     struct flight flying[MAX_WINDOW]; /* oldest first */
     size_t flying_count;
     size_t window;
-    int64_t quickest_ms;
+    int64_t quickest_ms, slowest_ms;
     struct batch_request waiting[MAX_WINDOW + 1]; /* taken from the caller, and not in flight */
     size_t waiting_count;
 };
@@ -98,8 +99,8 @@ static const char *failure_of(struct scan *scan, struct call *call)
  * Calls that are slow however many there are only wait, and the more wait together the better. */
 static void adapt_window(struct sender *sender, const struct call *call)
 {
-    if (sender->quickest_ms > call->elapsed_ms)
-        sender->quickest_ms = call->elapsed_ms;
+    sender->quickest_ms = MIN(sender->quickest_ms, call->elapsed_ms);
+    sender->slowest_ms = MAX(sender->slowest_ms, call->elapsed_ms);
 
     bool queued = call->elapsed_ms > sender->quickest_ms * 5 / 4;
 
@@ -134,11 +135,39 @@ static bool collect(struct sender *sender)
     return sender->flying_count < before;
 }
 
-/* False if the target died, or answered nothing at all for a whole call timeout. */
+static const char *name_of(const struct batch_request *request)
+{
+    return json_get_text_or(request->params, "name", request->method);
+}
+
+/* How long the target may answer nothing. It halves each time that a tool has stalled, so that one
+ * which always does is soon dealt with, but stays above what the answers of this batch took. */
+static int patience_ms(const struct sender *sender)
+{
+    int whole = sender->scan->options->call_timeout_ms;
+    json_int_t halvings = MAX_HALVINGS;
+
+    for (size_t i = 0; i < sender->flying_count; i++) {
+        const char *name = name_of(&sender->flying[i].request);
+
+        halvings = MIN(halvings, json_get_integer(sender->scan->state->stalls, name, 0));
+    }
+    return (int)MIN(whole, MAX(whole >> halvings, 2 * sender->slowest_ms));
+}
+
+static void count_stall(struct sender *sender)
+{
+    json_t *stalls = sender->scan->state->stalls;
+    const char *name = name_of(&sender->flying[0].request);
+
+    json_object_set_new(stalls, name, json_integer(json_get_integer(stalls, name, 0) + 1));
+}
+
+/* False if the target died, or answered nothing at all for too long. */
 static bool await_progress(struct sender *sender)
 {
     struct client *client = sender->scan->client;
-    int64_t deadline = clock_ms() + sender->scan->options->call_timeout_ms;
+    int64_t deadline = clock_ms() + patience_ms(sender);
 
     while (!collect(sender)) {
         if (!client_alive(client) || clock_until(deadline) == 0)
@@ -172,7 +201,9 @@ static void recover(struct sender *sender)
     struct scan *scan = sender->scan;
     bool dead = !client_alive(scan->client);
 
-    if (!dead && scan_responds(scan)) {
+    if (!dead)
+        count_stall(sender);
+    if (!dead && scan_responds_within(scan, patience_ms(sender))) {
         collect(sender);
         ground(sender, sender->flying_count, "the call was never answered", false);
         return;

@@ -19,15 +19,20 @@ void scan_fail(struct scan *scan, const char *format, ...)
     scan->ended = true;
 }
 
-bool scan_responds(struct scan *scan)
+bool scan_responds_within(struct scan *scan, int timeout_ms)
 {
     bool modern = client_server(scan->client)->era == ERA_MODERN;
-    struct call *call =
-        client_request(scan->client, modern ? "server/discover" : "ping", NULL, NULL);
+    struct call *call = client_request(scan->client, modern ? "server/discover" : "ping", NULL,
+                                       &(struct call_options){.timeout_ms = timeout_ms});
     bool responds = call->outcome <= CALL_REJECTED && call->http_status < 502;
 
     call_free(call);
     return responds;
+}
+
+bool scan_responds(struct scan *scan)
+{
+    return scan_responds_within(scan, scan->options->call_timeout_ms);
 }
 
 struct call *scan_call(struct scan *scan, const char *method, json_t *params)

@@ -31,6 +31,7 @@ struct scan_state {
     json_t *form_asked;        /* the schema of the last elicitation form */
     const json_t *form_answer; /* the PLAN_FORM of the call in flight, or NULL */
     struct plan *plan;
+    json_t *stalls; /* for each tool, how often a call to it had no answer */
     json_t *tool_ranks;
     json_t *slow_refusals; /* for each entry, how many benign calls failed slowly */
 };
@@ -52,6 +53,9 @@ void remote_check_answer(struct scan *scan, const struct call *call);
 
 /* worker.c: why a check cannot run on this target, or NULL. */
 const char *scan_unmet_need(const struct scan *scan, const struct check *check);
+
+/* scan.c */
+bool scan_responds_within(struct scan *scan, int timeout_ms);
 
 /* entries.c */
 void entries_list(struct scan *scan);

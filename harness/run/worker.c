@@ -201,7 +201,8 @@ static void redact(struct scan *scan, const struct launch *launch)
 struct report *worker_run(const struct scan_options *options, const struct launch *launch,
                           unsigned job, unsigned jobs, int announce)
 {
-    struct scan_state state = {job, jobs, {options->seed}, .to_target = -1, .from_target = -1};
+    struct scan_state state = {
+        job, jobs, {options->seed}, .to_target = -1, .from_target = -1, .stalls = json_object()};
     struct scan scan = {
         .options = options,
         .deployment = options->deployment,
@@ -236,5 +237,6 @@ struct report *worker_run(const struct scan_options *options, const struct launc
     entries_forget(&scan);
     target_close(&scan);
     effects_free(scan.effects);
+    json_decref(state.stalls);
     return scan.report;
 }

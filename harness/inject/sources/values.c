@@ -40,6 +40,17 @@ INJECT_EXPANDER(expand_nothing)
     return buf_append_text(out, "");
 }
 
+INJECT_EXPANDER(expand_file_scheme)
+{
+    return buf_append_text(out, "file://");
+}
+
+/* In a web URL, the same read is the ssrf class's finding. */
+static bool holds_no_web_url(const struct plan_slot *slot)
+{
+    return !text_starts_with(slot->benign, "http");
+}
+
 INJECT_EXPANDER(expand_brace)
 {
     return buf_append_char(out, '{');
@@ -125,6 +136,8 @@ const struct inject_source source_values = {
             {"id", "the case id, a short random word", NULL, expand_id},
             {"benign", "the parameter's value in the benign call", NULL, expand_benign},
             {"brace", "an opening brace", NULL, expand_brace},
+            {"file_scheme", "file://; the payload is not sent in place of a web URL", NULL,
+             expand_file_scheme, .applies = holds_no_web_url},
             {"no_lab", "nothing; the payload is sent only to deployments", NULL, expand_nothing},
             {"workspace", "the folder that tools may use", NULL, expand_workspace},
             {"a", "a random number of six digits", NULL, expand_a},
