@@ -124,7 +124,7 @@ test('slow requests end, and cannot keep others out', async (t) => {
   const unfinished = () => sendRaw(slow.url, 'POST /mcp HTTP/1.1\r\nHo').catch(() => '');
   await waitFor('a timeout', async () => (await unfinished()).startsWith('HTTP/1.1 408 '));
 
-  const gateway = await startGateway(t, { limits: { connections: 4, requestSeconds: 600 } });
+  const gateway = await startGateway(t, { limits: { connections: 4 } });
   let evicted = 0;
   const count = () => evicted++;
   for (let i = 0; i < 10; i++) sendRaw(gateway.url, 'POST /mcp HTTP/1.1\r\nHo').then(count, count);
@@ -281,7 +281,7 @@ test('keys from a URL can be rotated', async (t) => {
     Object.entries(pairs).map(([kid, pair]) => gateway.as(jwt(pair.privateKey, {}, { kid }))),
   );
   const status = async (client) => (await client.request('server/discover')).status;
-  assert.equal(await status(old), 200);
+  await waitFor('the first key', async () => (await status(old)) === 200);
   kid = 'fresh';
   await waitFor('the new key', async () => (await status(fresh)) === 200);
   assert.equal(await status(old), 401);

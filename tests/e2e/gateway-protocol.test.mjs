@@ -278,6 +278,13 @@ test('a legacy server that ignores the probe, or dies of it, is still served', a
   }
 });
 
+test('a modern server that answers the probe last is still modern', async (t) => {
+  const script = 'read -r probe; read -r next; { echo "$next"; echo "$probe"; cat; } | "$@"';
+  const command = ['sh', '-c', script, 'sh', ...upstream('modern').command];
+  const gateway = await startGateway(t, { upstreams: [upstream('', { command })] });
+  assert.match(gateway.stderr, /upstream up: revision 2026-07-28/);
+});
+
 test('progress extends a call only so far', async (t) => {
   const client = await (
     await startGateway(t, { limits: { callSeconds: 0.3, callMaxSeconds: 0.6 } })

@@ -26,7 +26,7 @@ export const gatewayConfig = (settings = {}) => ({
   upstreams: [upstream()],
   audit: { file: 'audit.jsonl' },
   ...settings,
-  limits: { rate: 0, ...settings.limits },
+  limits: { rate: 0, requestSeconds: 600, callSeconds: 600, ...settings.limits },
 });
 
 /** Resolves to the endpoint's URL once a started gateway says that it serves. */

@@ -156,7 +156,7 @@ int command_wrap(int argc, char **argv)
     const struct command_line line = {
         "assay-gateway wrap", "--port N --token-file F [OPTION]... -- COMMAND...",
         "Serves one stdio server at /mcp on loopback, with every defence that needs no "
-        "configuration.\nThe server gets no variables but PATH, HOME, LANG, TMPDIR and those of "
+        "configuration. The server gets no variables but PATH, HOME, LANG, TMPDIR and those of "
         "--env.",
         options, .command = &wrapping.command};
     int exit_code;

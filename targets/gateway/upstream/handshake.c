@@ -1,11 +1,13 @@
 /* Agrees on a revision with an upstream, and holds it to that one from then on. */
+#include "common/clock.h"
 #include "common/json.h"
 #include "common/mcp/protocol.h"
 #include "common/text.h"
 #include "targets/gateway/mcp/translate.h"
 
 enum {
-    PROBE_PATIENCE_MS = 2000
+    PROBE_PATIENCE_MS = 2000,
+    PROBE_GRACE_MS = 250
 };
 
 static void refuse(struct link *link, const json_t *reply, const char *failure, const char *method)
@@ -40,15 +42,12 @@ static void agree(struct link *link, const char *revision, json_t *hello)
     }
 }
 
-static void on_initialized(void *context, json_t *reply, const char *failure)
+static void settle_on_legacy(struct link *link, const json_t *reply, const char *failure)
 {
-    struct link *link = context;
     const char *pinned = link->upstream->revision;
     const char *revision =
         translate_legacy_revision(wire_text(reply_result(reply), "protocolVersion"));
 
-    if (link->state != LINK_CONNECTING)
-        return;
     if (!revision || (pinned && !text_equal(pinned, revision))) {
         refuse(link, reply, failure, "initialize");
         return;
@@ -57,6 +56,23 @@ static void on_initialized(void *context, json_t *reply, const char *failure)
     link_tell(link, json_pack("{ss ss}", "jsonrpc", "2.0", "method", "notifications/initialized"));
     if (link->transport->ordered)
         link_established(link);
+}
+
+/* A slow starter reads probe and initialize together, and may answer the later one first. */
+static void on_initialized(void *context, json_t *reply, const char *failure)
+{
+    struct link *link = context;
+
+    if (link->state != LINK_CONNECTING)
+        return;
+    if (!link->probe.link || failure) {
+        pending_forget(&link->probe);
+        settle_on_legacy(link, reply, failure);
+        return;
+    }
+    link->early_reply = json_incref(reply);
+    if (reply_result(reply))
+        link->probe.deadline = clock_ms() + PROBE_GRACE_MS;
 }
 
 /* Roots are one client's, so a server that several share is not told that it may ask for them. */
@@ -85,6 +101,8 @@ static void on_discovered(void *context, json_t *reply, const char *failure)
         link_established(link);
     } else if (upstream_modern(link->upstream)) {
         refuse(link, reply, failure, "server/discover");
+    } else if (link->early_reply) {
+        settle_on_legacy(link, link->early_reply, NULL);
     } else if (!link->initialize.link) {
         initialize(link);
     }
@@ -94,6 +112,8 @@ void handshake_start(struct link *link)
 {
     const struct upstream *upstream = link->upstream;
 
+    json_decref(link->early_reply);
+    link->early_reply = NULL;
     if (upstream->revision ? !upstream_modern(upstream) : upstream->skip_probe) {
         initialize(link);
         return;
@@ -107,10 +127,11 @@ void handshake_start(struct link *link)
 }
 
 /* Some servers ignore a method that they do not know. The probe stays pending, so a modern server
- * that is merely slow to start still answers it first. */
+ * that is merely slow to start can still answer it. */
 void handshake_tick(struct link *link, int64_t now)
 {
     if (link->transport->ordered && !link->upstream->revision && link->probe.link &&
-        !link->initialize.link && now - link->state_since >= PROBE_PATIENCE_MS)
+        !link->initialize.link && !link->early_reply &&
+        now - link->state_since >= PROBE_PATIENCE_MS)
         initialize(link);
 }

@@ -153,6 +153,7 @@ static void link_free(struct link *link)
     for (size_t kind = 0; kind < LIST_KINDS; kind++)
         catalog_free(&link->catalogs[kind]);
     table_free(&link->pending_by_id);
+    json_decref(link->early_reply);
     json_decref(link->watched_uris);
     session_release(link->session);
     account_release(link->owner);

@@ -63,6 +63,7 @@ struct link {
     struct table pending_by_id;
     struct pending_list pendings;
     struct pending probe, initialize, watch;
+    json_t *early_reply; /* to initialize, while the probe was still pending */
     json_t *watched_uris;
     int64_t watch_again; /* 0 unless the watch has ended and is to be renewed */
     bool logging;
