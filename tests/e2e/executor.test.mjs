@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { after, before, describe, test } from 'node:test';
-import { bin, run, tempFolder, waitFor } from '../support/index.mjs';
+import { assayReport, bin, run, tempFolder, waitFor } from '../support/index.mjs';
 import { soak } from '../support/soak.mjs';
 import {
   descendants,
@@ -23,7 +23,11 @@ const perl = (code) => `perl -e '${code}'`;
 const askMount = perl(`syscall(${MOUNT}, 0, 0, 0, 0, 0); print $! + 0`);
 const tryMount = perl(`($a, $b) = ("tmpfs", "/tmp"); syscall(${MOUNT}, $a, $b, $a, 0, 0); sleep`);
 
-const serve = (executor) => startToolServer({ executor }, { env: { HOST_SECRET: 'hidden' } });
+function serve(settings) {
+  const executor = { ...settings, limits: { timeMs: 300_000, ...settings.limits } };
+  return startToolServer({ executor }, { env: { HOST_SECRET: 'hidden' } });
+}
+
 const reached = (server, marker) =>
   waitFor(marker, () => fs.existsSync(path.join(server.workspace, marker)));
 
@@ -41,7 +45,7 @@ for (const backend of ['bubblewrap', 'gvisor', 'microvm']) {
     const quick = backend !== 'microvm';
     let server;
     before(() => {
-      const limits = { timeMs: 300_000, outputBytes: 65536, fileBytes: MIB };
+      const limits = { outputBytes: 65536, fileBytes: MIB };
       server = serve({ backend, pool: 0, limits });
     });
     after(() => server.stop());
@@ -111,6 +115,11 @@ for (const backend of ['bubblewrap', 'gvisor', 'microvm']) {
           await waitFor('only the janitor', () => descendants(hasty.child.pid).length === 1);
         }));
     }
+
+    test('the escape probe confirms nothing', async () => {
+      const { code, confirmed, output } = await assayReport(['sandbox', '--backend', backend]);
+      assert.deepEqual([code, confirmed], [0, []], output);
+    });
 
     test('no process outlives a killed tool server', async () => {
       const { marker, command } = stubbornCommand();
