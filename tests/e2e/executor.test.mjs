@@ -117,7 +117,8 @@ for (const backend of ['bubblewrap', 'gvisor', 'microvm']) {
     }
 
     test('the escape probe confirms nothing', async () => {
-      const { code, confirmed, output } = await assayReport(['sandbox', '--backend', backend]);
+      const args = ['sandbox', '--backend', backend, '--timeout', '280'];
+      const { code, confirmed, output } = await assayReport(args);
       assert.deepEqual([code, confirmed], [0, []], output);
     });
 

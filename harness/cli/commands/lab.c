@@ -31,13 +31,15 @@ static void narrow(struct request *request, const struct stack_flaw *flaw,
     struct strlist *classes = &request->gate.classes;
 
     options->abridged = options->one_era = !text_equal(request->backend, "bubblewrap");
+    /* Each further lab would start a stack and find the benign calls anew. */
+    if (!options->jobs && (flaw || options->abridged))
+        options->jobs = 1;
     if (classes->count > 0)
         return;
     if (flaw) {
         strlist_add(classes, flaw->class_name);
         options->only_tool = flaw->tool;
         options->one_era |= flaw->tool != NULL;
-        options->jobs = options->jobs ? options->jobs : 1;
     } else if (text_equal(request->backend, "microvm")) {
         strlist_add_all(classes, "sandbox-escape", "lifecycle", "command-injection", NULL);
     }
