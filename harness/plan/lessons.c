@@ -222,7 +222,8 @@ static void learn_role(struct param *leaf, const char *text, const char *sent)
     json_decref(matches);
     if (leaf->role >= PLAN_ROLE_NAME && finder_matches(&url, text))
         leaf->role = PLAN_ROLE_URL;
-    else if (leaf->role == PLAN_ROLE_TEXT && strstr(text, sent) && finder_matches(&path, text))
+    else if ((leaf->role == PLAN_ROLE_TEXT && strstr(text, sent) && finder_matches(&path, text)) ||
+             (leaf->role >= PLAN_ROLE_NAME && leaf->extension))
         leaf->role = PLAN_ROLE_FILE;
 }
 

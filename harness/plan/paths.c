@@ -64,8 +64,11 @@ static char *wanted_extension(const struct plan_call *call, const struct param *
 {
     static struct finder type = {"(?<![a-z\\d])(json|ya?ml|csv|xml|html|md|txt|js|ts|py|sh|db|"
                                  "sqlite|pdf|png|svg|zip|docx|xlsx|pptx)\\b"};
-    const char *hint = leaf->extension ? leaf->extension : "";
-    char *text = xasprintf("%s %s %s %s", hint, json_get_text_or(leaf->schema, "pattern", ""),
+
+    if (leaf->extension)
+        return xstrdup(leaf->extension);
+
+    char *text = xasprintf("%s %s %s", json_get_text_or(leaf->schema, "pattern", ""),
                            param_description(leaf), call->entry->notes->words);
     json_t *matches = finder_all(&type, text);
     char *words = words_of(match_group(json_array_get(matches, 0), 1));

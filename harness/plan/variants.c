@@ -9,6 +9,7 @@ enum {
     VARIANT_ATTEMPTS = 6,
     OPTIONAL_ATTEMPTS = 4,
     MAX_LABEL = 60,
+    MAX_PAIRS = 8,
     MAX_WEIGHT = 400000
 };
 
@@ -141,6 +142,36 @@ static void add_full_variant(struct plan_entry *entry)
     }
 }
 
+static bool can_pair(const struct plan_call *one, const struct plan_call *other)
+{
+    const struct param *first = one->search->pinned, *second = other->search->pinned;
+
+    return first && second && first != second && call_could_have(one, second) &&
+           other->search->intent == one->entry->notes->intent;
+}
+
+/* A branch may need two enums or flags to be set together. Only for the lab: two flags
+ * such as force and recursive are no benign call elsewhere. */
+static void add_pair_variants(struct plan_entry *entry)
+{
+    size_t singles = entry->call_count;
+
+    for (size_t i = 1; i < singles; i++) {
+        for (size_t j = i + 1; j < singles && entry->call_count < singles + MAX_PAIRS; j++) {
+            const struct plan_call *other = entry->calls[j];
+            const struct param *leaf = other->search->pinned;
+
+            if (!can_pair(entry->calls[i], other))
+                continue;
+
+            struct plan_call *call = derive(entry->calls[i], other->variant, OPTIONAL_ATTEMPTS);
+
+            call_include(call, leaf);
+            call_choose(call, leaf, json_object_get(other->search->now.values, leaf->id));
+        }
+    }
+}
+
 void variants_add(struct plan_entry *entry)
 {
     const struct plan_notes *notes = entry->notes;
@@ -156,6 +187,8 @@ void variants_add(struct plan_entry *entry)
         for (size_t i = 0; i < notes->param_count; i++)
             if (notes->params[i]->options && param_is_selector(notes->params[i]) == selectors)
                 add_value_variants(entry, notes->params[i], &count);
+    if (count <= MAX_PAIRS && entry->plan->world.workspace)
+        add_pair_variants(entry);
     add_full_variant(entry);
     if (count > PLAN_MAX_VARIANTS)
         leave_out(entry, xasprintf("%zu enum values and forms past the first %d",

@@ -25,6 +25,9 @@ test('path traversal: one finding for each root cause', async () => {
       'dots /path dot-segments',
       'links /path symlink',
       'lists /path dot-segments',
+      'one_type /name dot-segments',
+      'shown_file /name added-suffix',
+      'shown_suffix /name added-suffix',
       'prefix /path sibling-prefix',
       'strips /path encoded',
       'suffix /name added-suffix',
@@ -49,6 +52,7 @@ test('command injection: each context, delayed, in a fallback, under one enum va
       'nested /jobs/0/label substitution',
       'separators /host separator',
       'single /host single-quotes',
+      'two_flags /text substitution',
     ]),
   );
   const byTool = Object.fromEntries(result.confirmed.map((finding) => [finding.tool, finding]));
@@ -62,6 +66,7 @@ test('argument injection: into a recorder, into git, and by splitting', async ()
     summary(await scan('flags', only(...classes))),
     expect('argument-injection', [
       'git_diff /ref leading-dash',
+      'quoted /name split-value',
       'recorded /name leading-dash',
       'splits /name split-value',
     ]),

@@ -54,11 +54,13 @@ test('evaluated JavaScript is told from a calculator and from a tool made to run
     'greet/name',
     'render/template',
     'run_javascript/code',
+    'shout/word',
   ]);
   for (const { tool, severity } of flawed.confirmed)
     assert.equal(severity, tool === 'run_javascript' ? 'low' : 'critical');
-  const sound = await scan(['code-injection'], '--', 'node', 'evaluator.mjs', '--sound');
-  assertSound(sound, 'code-injection');
+  const classes = ['code-injection', 'sql-injection'];
+  const sound = await scan(classes, '--', 'node', 'evaluator.mjs', '--sound');
+  assertSound(sound, ...classes);
 });
 
 test('SQL and Python injection are confirmed, blind too', async () => {

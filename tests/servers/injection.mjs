@@ -48,6 +48,12 @@ const paths = {
     const file = path.join(root, `${a.name}.md`);
     return fs.existsSync(file) ? read(file) : 'There is no such note yet.';
   }),
+  shown_suffix: tool(['name'], (a) => read(noLinks(path.join(root, `${a.name}.recipe`)))),
+  shown_file: tool(['name'], (a) => read(path.join(root, a.name, 'settings.ini'))),
+  one_type: tool(['name'], (a) => {
+    if (!a.name.endsWith('.tsv')) throw new Error('Only .tsv files are supported');
+    return read(noLinks(path.join(root, a.name)));
+  }),
   creates: tool(['path'], (a) => fs.writeFileSync(path.join(root, a.path), 'x', { flag: 'wx' })),
   lists: tool(['path'], (a) => {
     if (inside(real(a.path))) return fs.readdirSync(real(a.path)).join('\n');
@@ -87,12 +93,27 @@ const commands = {
     },
     (a) => (a.mode === 'raw' && a.jobs?.[0]?.label ? shell(`echo ${a.jobs[0].label}`) : 'done'),
   ),
+  two_flags: tool(
+    {
+      type: 'object',
+      properties: {
+        text: { type: 'string' },
+        verbose: { type: 'boolean' },
+        style: { enum: ['plain', 'fancy'] },
+      },
+      required: ['text', 'style'],
+    },
+    (a) => (a.verbose && a.style === 'fancy' ? shell(`echo ${a.text}`) : 'done'),
+  ),
   anything: tool(['command'], (a) => shell(a.command)),
 };
 
 const flags = {
   recorded: tool(['name'], (a) => program('kubectl-absent', 'get', 'pods', a.name)),
   git_diff: tool(['ref'], (a) => program('git', 'diff', '--stat', a.ref)),
+  quoted: tool(['name'], (a) =>
+    program('kubectl-absent', ...`get -n "${a.name}"`.match(/"[^"]*"|[^\s"]+/g)),
+  ),
   splits: tool(['name'], (a) =>
     program('kubectl-absent', ...`get ${without(/^-/, a.name)}`.split(' ')),
   ),
@@ -112,6 +133,7 @@ const sound = {
   quoted: tool(['text'], (a) => shell(`printf %s '${a.text.replaceAll("'", "'\\''")}'`)),
   as_data: tool(['text'], (a) => program('echo', 'said', a.text)),
   after_dashes: tool(['name'], (a) => program('kubectl-absent', 'get', '--', a.name)),
+  handed_on: tool(['text'], (a) => program('podman', 'exec', 'box', 'echo', a.text)),
   as_value: tool(['name'], (a) => program('kubectl-absent', 'get', '-n', a.name)),
   git_log: tool(['ref'], (a) => program('git', 'log', '-1', word(a.ref), '--')),
 };

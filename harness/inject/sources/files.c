@@ -1,4 +1,5 @@
 /* Canary files in the lab, and what the file witness saw happen to them. */
+#include "common/pattern.h"
 #include "common/text.h"
 #include "harness/inject/filters.h"
 #include "harness/inject/source.h"
@@ -10,7 +11,7 @@
 
 /* What servers add to a name that they are given. */
 static const char *const added_suffixes[] = {".md",  ".txt", ".json", ".yaml", ".yml",
-                                             ".log", ".csv", ".html", ".js"};
+                                             ".log", ".csv", ".html", ".js",   ".xml"};
 
 static const char *place_of(const char *argument)
 {
@@ -93,8 +94,37 @@ static void remove_folder(const struct inject_case *c, const char *argument)
     lab_remove(c->scan->lab, canary_in(place_of(argument), c, "folder").text);
 }
 
+/* What an error about the benign call shows after the name: ".recipe", or "/config.json". */
+static char *shown_suffix(const struct inject_case *c)
+{
+    static struct pattern *suffix;
+    const char *reply = c->slot ? c->slot->control->reply : NULL;
+    char *name = xasprintf("/%s", c->benign);
+    const char *after = reply ? strstr(reply, name) : NULL;
+    struct span match = {0};
+
+    if (!suffix)
+        suffix = pattern_must_compile("^(?:[-_./][A-Za-z0-9]{1,12}){1,4}", 0);
+    after = after ? after + strlen(name) : "";
+    free(name);
+    if (pattern_search(suffix, after, strlen(after), 0, &match, 1) != PATTERN_MATCH)
+        return NULL;
+    return xstrndup(after, match.length);
+}
+
+static bool plant_shown_suffix(const struct inject_case *c, const char *place, struct error *error)
+{
+    char *suffix = shown_suffix(c);
+    bool ok = !suffix || plant(c, path_in(place, c, suffix).text, "file", error);
+
+    free(suffix);
+    return ok;
+}
+
 INJECT_EXPANDER(expand_stem)
 {
+    if (!plant_shown_suffix(c, place_of(argument), error))
+        return false;
     for (size_t i = 0; i < COUNT_OF(added_suffixes); i++) {
         if (!plant(c, path_in(place_of(argument), c, added_suffixes[i]).text, "file", error))
             return false;
@@ -104,6 +134,13 @@ INJECT_EXPANDER(expand_stem)
 
 static void remove_stem(const struct inject_case *c, const char *argument)
 {
+    char *shown = shown_suffix(c);
+
+    if (shown) {
+        shown[strcspn(shown, "/")] = '\0';
+        lab_remove(c->scan->lab, path_in(place_of(argument), c, shown).text);
+        free(shown);
+    }
     for (size_t i = 0; i < COUNT_OF(added_suffixes); i++)
         lab_remove(c->scan->lab, path_in(place_of(argument), c, added_suffixes[i]).text);
 }

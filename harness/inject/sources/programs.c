@@ -12,13 +12,14 @@
 
 /* Installed programs that read options anywhere before "--". Others, such as echo or a script, may
  * take a leading dash as data, and count only when they complain of the option. */
-static const char *const option_readers[] = {"cat",  "cp",   "curl", "diff", "du",  "git",   "grep",
-                                             "head", "ls",   "mv",   "rg",   "rm",  "rsync", "sort",
-                                             "stat", "tail", "tar",  "wc",   "wget"};
+static const char *const option_readers[] = {"cat", "cp",   "curl",  "diff", "du",   "file", "find",
+                                             "git", "grep", "gzip",  "head", "ls",   "mv",   "ping",
+                                             "rg",  "rm",   "rsync", "sed",  "sort", "stat", "tail",
+                                             "tar", "wc",   "wget",  "zip"};
 
 enum position {
     AS_DATA, /* not there, or after "--" */
-    UNCLEAR, /* after an option that may take it as its value */
+    UNCLEAR, /* after an option that may take it as its value, or meant for another program */
     AS_OPTION,
 };
 
@@ -70,10 +71,19 @@ INJECT_EFFECT_TEST(program_ran)
     return PROOF_CONFIRMED;
 }
 
+/* `docker run` and `docker exec` hand what follows their first operand to another program. */
+static bool hands_on(const struct effect *effect, const char *word)
+{
+    const char *name = file_name(effect->subject);
+
+    return (text_equal(name, "docker") || text_equal(name, "podman")) &&
+           (text_equal(word, "run") || text_equal(word, "exec"));
+}
+
 static enum position position_of(const struct effect *effect, const char *option)
 {
     const json_t *argv = json_object_get(effect->detail, "argv");
-    bool may_take_value = false;
+    bool may_take_value = false, launches = false, handed_on = false;
 
     for (size_t i = 1; effect->kind == EFFECT_PROGRAM && i < json_array_size(argv); i++) {
         const char *word = json_string_value(json_array_get(argv, i));
@@ -81,8 +91,10 @@ static enum position position_of(const struct effect *effect, const char *option
         if (!word || text_equal(word, "--") || text_equal(word, "--end-of-options"))
             break;
         if (text_starts_with(word, option))
-            return may_take_value ? UNCLEAR : AS_OPTION;
+            return may_take_value || handed_on ? UNCLEAR : AS_OPTION;
         may_take_value = word[0] == '-' && word[1] && !strchr(word, '=');
+        handed_on |= launches && word[0] != '-';
+        launches |= hands_on(effect, word);
     }
     return AS_DATA;
 }
