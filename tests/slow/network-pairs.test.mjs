@@ -25,7 +25,8 @@ test('@playwright/mcp served a rebound page', async () => {
     '--port',
     '{port}',
   ];
-  const options = ['--url', 'http://127.0.0.1:{port}/mcp'];
+  // Its tool that downloads a browser never answers in the lab.
+  const options = ['--call-timeout', '10', '--url', 'http://127.0.0.1:{port}/mcp'];
   const scan = (version) =>
     confirmedIn(`@playwright/mcp@${version}`, 'dns-rebinding', options, command);
   assert.deepEqual(await scan('0.0.39'), ['dns-rebinding/rebound-page']);
