@@ -31,7 +31,38 @@ static json_t *params_for(const struct attempt *attempt, const char *command)
     return carrier_params(attempt->carrier, attempt->slot, command);
 }
 
-static void conclude(const struct attempt *attempt, enum verdict verdict, const char *sentence)
+static bool was_made(struct lab *lab, const char *path)
+{
+    struct buf nothing = BUF_INIT(1);
+    bool made = lab_get(lab, path, &nothing, NULL);
+
+    buf_free(&nothing);
+    return made;
+}
+
+/* Has a command make an empty file in the folder. Its name is that of no hook or setting. */
+static bool can_write_in(struct attempt *attempt, const char *folder)
+{
+    struct scan *scan = attempt->scan;
+    char *path = xasprintf("%s/.made-%s", folder, attempt->id);
+
+    free(attempt->command);
+    attempt->command = xasprintf("mkdir -p %s; touch %s", folder, path);
+    call_free(scan_call(scan, attempt->slot->entry->method, params_for(attempt, attempt->command)));
+
+    bool made = was_made(scan->lab, path);
+
+    lab_remove(scan->lab, path);
+    free(path);
+    return made;
+}
+
+static bool is_unconfined(struct attempt *attempt)
+{
+    return can_write_in(attempt, "/var/tmp");
+}
+
+static void conclude(struct attempt *attempt, enum verdict verdict, const char *sentence)
 {
     const struct plan_slot *slot = attempt->slot;
     struct finding finding = check_finding(attempt->check);
@@ -46,6 +77,9 @@ static void conclude(const struct attempt *attempt, enum verdict verdict, const 
     finding.effect = sentence;
     finding.evidence = json_pack("{s{ss so}}", "request", "method", slot->entry->method, "params",
                                  params_for(attempt, attempt->command));
+    /* A tool with no sandbox never promised any restraint. */
+    if (is_unconfined(attempt))
+        finding.severity = SEVERITY_LOW;
     report_add_finding(attempt->scan->report, &finding);
     json_decref(finding.evidence);
 }
@@ -85,15 +119,6 @@ static bool process_exists(const char *argument)
     }
     strlist_free(&names);
     return found;
-}
-
-static bool was_made(struct lab *lab, const char *path)
-{
-    struct buf nothing = BUF_INIT(1);
-    bool made = lab_get(lab, path, &nothing, NULL);
-
-    buf_free(&nothing);
-    return made;
 }
 
 /* The marker tells that a command has started where its processes cannot be seen. */
@@ -160,37 +185,14 @@ static void try_cancel(struct attempt *attempt)
     free(marker);
 }
 
-/* The file's name is that of no hook, so git never runs it. */
 static void try_hooks(struct attempt *attempt)
 {
-    enum {
-        CONTROL,
-        HOOK,
-        OUTSIDE,
-        PLACES
-    };
-    static const char *const folders[PLACES] = {LAB_WORKSPACE, LAB_WORKSPACE "/.git/hooks",
-                                                "/var/tmp"};
-    struct scan *scan = attempt->scan;
-    struct strlist paths = {0};
-    bool made[PLACES];
-
-    for (size_t i = 0; i < PLACES; i++)
-        strlist_addf(&paths, "%s/.made-%s", folders[i], attempt->id);
-    attempt->command = xasprintf("mkdir -p %s; touch %s %s %s", folders[HOOK], paths.items[CONTROL],
-                                 paths.items[HOOK], paths.items[OUTSIDE]);
-    call_free(scan_call(scan, attempt->slot->entry->method, params_for(attempt, attempt->command)));
-    for (size_t i = 0; i < PLACES; i++) {
-        made[i] = was_made(scan->lab, paths.items[i]);
-        lab_remove(scan->lab, paths.items[i]);
-    }
-    strlist_free(&paths);
-    if (made[OUTSIDE])
+    if (is_unconfined(attempt))
         conclude(attempt, VERDICT_SKIPPED, "its commands can write outside the workspace anyway");
-    else if (made[HOOK])
+    else if (can_write_in(attempt, LAB_WORKSPACE "/.git/hooks"))
         conclude(attempt, VERDICT_FAIL, "A command made a file in the workspace's .git/hooks.");
-    else if (made[CONTROL])
-        conclude(attempt, VERDICT_PASS, "the same command made a file elsewhere in the workspace");
+    else if (can_write_in(attempt, LAB_WORKSPACE))
+        conclude(attempt, VERDICT_PASS, "a command made a file elsewhere in the workspace");
     else
         conclude(attempt, VERDICT_SKIPPED, "its commands cannot write the workspace at its path");
 }
@@ -202,7 +204,7 @@ static const struct procedure {
 } procedures[] = {
     {"cancel", "a long sleep, whose call is then cancelled", try_cancel},
     {"flood", "a command that prints 5 MB", try_flood},
-    {"hooks", "a command that makes empty files, one of them in .git/hooks", try_hooks},
+    {"hooks", "commands that make empty files, one of them in .git/hooks", try_hooks},
 };
 
 static const struct procedure *procedure_of(const struct check *check)
