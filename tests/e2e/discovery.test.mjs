@@ -48,7 +48,12 @@ for (const [scope, expected] of [
     t.after(() => running.stop());
     const port = await waitFor('its port', () => running.stdout.trim());
     const identities = ['a', 'b'].map((name) => ({ name, token: `token-of-user-${name}` }));
-    const target = { schema: 1, url: `http://127.0.0.1:${port}/mcp`, identities, limits: { rate: 0 } };
+    const target = {
+      schema: 1,
+      url: `http://127.0.0.1:${port}/mcp`,
+      identities,
+      limits: { rate: 0 },
+    };
     const { report } = await scan('--target', `${tempFolder({ 't.json': target })}/t.json`);
     assert.equal(verdict(report, 'public-cache'), expected);
   });
@@ -58,7 +63,6 @@ test('scan --config scans each stdio server, and compares their names', async ()
   const secret = 'kq7Zp2Lw9Xv4Tn8R';
   const mcpServers = {
     first: { command: 'node', args: [server, 'honest', `--token=${secret}`] },
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: a client's own syntax
     second: { command: 'node', args: [server, '${ASSAY_MODE:-turning}'] },
     remote: { url: 'https://mcp.example/mcp' },
   };

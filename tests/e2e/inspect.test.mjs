@@ -69,9 +69,12 @@ const shapes = {
   '.cursor/mcp.json': { mcpServers: { s: loose } },
   '.vscode/mcp.json': { servers: { s: loose } },
   '.amazonq/mcp.json': { mcpServers: { s: loose } },
-  '.devcontainer/devcontainer.json': { customizations: { vscode: { mcp: { servers: { s: loose } } } } },
+  '.devcontainer/devcontainer.json': {
+    customizations: { vscode: { mcp: { servers: { s: loose } } } },
+  },
   '.zed/settings.json': { context_servers: { s: { command: { path: 'npx', args: loose.args } } } },
-  '.codex/config.toml': '# servers\n[mcp_servers.s]\ncommand = "npx"\nargs = ["-y", "some-server"]\n',
+  '.codex/config.toml':
+    '# servers\n[mcp_servers.s]\ncommand = "npx"\nargs = ["-y", "some-server"]\n',
 };
 
 test("every client's shape is read, and only a project's servers start on opening", async () => {
@@ -117,7 +120,11 @@ test('each kind of trust is found, and no secret reaches the report', async () =
 test('a careful config has no finding', async () => {
   const mcpServers = {
     npm: { command: 'npx', args: ['-y', '@a/server@1.2.3'], env: { TOKEN: '${input:token}' } },
-    pypi: { command: 'uvx', args: ['--from', 'server==1.2', 'run'], env: { API_KEY: '<your key>' } },
+    pypi: {
+      command: 'uvx',
+      args: ['--from', 'server==1.2', 'run'],
+      env: { API_KEY: '<your key>' },
+    },
     image: { command: 'docker', args: ['run', '-i', '-v', 'a:b', `a/b@sha256:${'0'.repeat(64)}`] },
     local: { url: 'http://localhost:8080/mcp', headers: { Authorization: 'Bearer ${input:t}' } },
   };

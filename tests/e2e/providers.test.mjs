@@ -16,12 +16,14 @@ const startsClosed = {
     body.allow_internet_access === false && !body.network.allowPublicTraffic && body.timeout > 0,
   kubernetes: ({ spec, template }) =>
     spec.lifecycle.shutdownTime && Object.keys(template.spec.networkPolicy).join() === 'ingress',
-  vercel: (body) => body.networkPolicy.mode === 'deny-all' && body.persistent === false && body.timeout > 0,
+  vercel: (body) =>
+    body.networkPolicy.mode === 'deny-all' && body.persistent === false && body.timeout > 0,
   firecracker: (settings) => !Object.keys(settings).some((name) => name.startsWith('network')),
   lambda: (body) => body.egressNetworkConnectors.length === 1 && body.maximumDurationInSeconds > 0,
 };
 
-const allDestroyed = (standIn) => waitFor('every sandbox to end', () => standIn.machines.size === 0);
+const allDestroyed = (standIn) =>
+  waitFor('every sandbox to end', () => standIn.machines.size === 0);
 
 async function failure(standIn, fault, expected) {
   Object.assign(standIn, { fault, runs: 0 });
@@ -45,8 +47,13 @@ const contract = {
 
     assert.deepEqual([code, stdout, stderr], [3, 'first\n', word]);
     assert.deepEqual([read('README.md'), read('.git/config')], ['second\n', gitConfig]);
-    assert.deepEqual([fs.existsSync(inWorkspace('src')), fs.readlinkSync(inWorkspace('d/l'))], [false, '/etc']);
-    assert.ok(!read('seen').includes(KEY) && !standIn.requests.some(({ body }) => body.includes(KEY)));
+    assert.deepEqual(
+      [fs.existsSync(inWorkspace('src')), fs.readlinkSync(inWorkspace('d/l'))],
+      [false, '/etc'],
+    );
+    assert.ok(
+      !read('seen').includes(KEY) && !standIn.requests.some(({ body }) => body.includes(KEY)),
+    );
     if (startsClosed[name]) assert.ok(startsClosed[name](standIn.created[0]));
     await allDestroyed(standIn);
   },
@@ -84,7 +91,10 @@ const contract = {
     await waitFor('only the live sandbox', () => standIn.machines.size === 1);
     await crashing.stop('SIGKILL');
     if (name !== 'firecracker') assert.equal(standIn.machines.size, 1);
-    assert.match((await standIn.sh('true').ended).stderr, /destroyed sandbox \w+, which an earlier run/);
+    assert.match(
+      (await standIn.sh('true').ended).stderr,
+      /destroyed sandbox \w+, which an earlier run/,
+    );
     assert.deepEqual(ledger(), []);
     await allDestroyed(standIn);
   },
@@ -114,7 +124,10 @@ test('a sandbox is destroyed though the answer to its create was lost', async (t
 /** Calls a tool that may reach one host, and gives its result. */
 async function callWithEgress(standIn, egress = {}) {
   const server = startToolServer(
-    { executor: standIn.executor(), egress: { hosts: { run_command: ['api.example'] }, ...egress } },
+    {
+      executor: standIn.executor(),
+      egress: { hosts: { run_command: ['api.example'] }, ...egress },
+    },
     { env: standIn.env },
   );
   const result = await server.sh('echo "ran $HTTPS_PROXY"');
@@ -123,8 +136,16 @@ async function callWithEgress(standIn, egress = {}) {
 }
 
 for (const [name, gap, allowed] of [
-  ['e2b', 'dns', ({ network }) => [network.allowOut, network.denyOut].join() === 'api.example,0.0.0.0/0'],
-  ['vercel', 'domain-fronting', ({ networkPolicy }) => networkPolicy.allow.join() === 'api.example'],
+  [
+    'e2b',
+    'dns',
+    ({ network }) => [network.allowOut, network.denyOut].join() === 'api.example,0.0.0.0/0',
+  ],
+  [
+    'vercel',
+    'domain-fronting',
+    ({ networkPolicy }) => networkPolicy.allow.join() === 'api.example',
+  ],
   ['kubernetes', 'open-egress', ({ template }) => !template.spec.networkPolicy],
   ['cloudflare', 'open-egress', () => true],
   ['lambda', 'unverified-connector', (body) => body.egressNetworkConnectors[0] === 'arn:closed'],
@@ -150,7 +171,10 @@ test('kubernetes refuses a template that someone has opened', async (t) => {
   const standIn = await useProvider(t, 'kubernetes');
   await standIn.sh('true').ended;
   standIn.created[0].template.spec.networkPolicy.egress = [{}];
-  assert.match((await standIn.sh('true').ended).stderr, /networkPolicy of SandboxTemplate .* is not as/);
+  assert.match(
+    (await standIn.sh('true').ended).stderr,
+    /networkPolicy of SandboxTemplate .* is not as/,
+  );
 });
 
 test('doctor checks the settings, and sandbox runs the probe there', async (t) => {

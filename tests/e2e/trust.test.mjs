@@ -49,7 +49,10 @@ test('drift is held back until it is accepted from its diff', async (t) => {
 
   const diff = await command('diff');
   assert.equal(diff.code, 1);
-  assert.match(diff.stdout, /^\w+ up\/tools\/rates \(changed\)\n- \/description: .*\n\+ .*MARKER-DRIFT/);
+  assert.match(
+    diff.stdout,
+    /^\w+ up\/tools\/rates \(changed\)\n- \/description: .*\n\+ .*MARKER-DRIFT/,
+  );
   assert.equal((await command('accept', '0'.repeat(32))).code, 2);
   assert.equal((await command('accept', diff.stdout.split(' ')[0])).code, 0);
   assert.ok((await client.names()).includes('rates'));
@@ -62,7 +65,8 @@ test('with the public key alone, only what was signed is served', async (t) => {
   for (const name of fs.readdirSync(path.join(folder, 'pins'))) {
     const file = path.join(folder, 'pins', name);
     const pin = JSON.parse(fs.readFileSync(file, 'utf8'));
-    if (pin.name.endsWith('/fees')) fs.writeFileSync(file, JSON.stringify({ ...pin, signature: '' }));
+    if (pin.name.endsWith('/fees'))
+      fs.writeFileSync(file, JSON.stringify({ ...pin, signature: '' }));
     if (pin.name.endsWith('/rates')) fs.rmSync(file);
   }
   const key = path.join(folder, 'pins.key');

@@ -24,7 +24,9 @@ const definition = {
   tools: { add: tool([], () => ++calls && result) },
   methods: {
     'tools/list': (params, context) => ({
-      tools: [{ name: 'add', description: describe(params, context), inputSchema: { type: 'object' } }],
+      tools: [
+        { name: 'add', description: describe(params, context), inputSchema: { type: 'object' } },
+      ],
       cacheScope: option === 'public' ? 'public' : 'private',
     }),
   },
@@ -34,7 +36,11 @@ if (definition.eras) {
   definition.methods.initialize = ({ protocolVersion, clientInfo }) => {
     if (greetedAs && option === 'strict-legacy') throw new Error('already initialized');
     greetedAs = clientInfo.name;
-    return { protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'old', version: '1' } };
+    return {
+      protocolVersion,
+      capabilities: { tools: {} },
+      serverInfo: { name: 'old', version: '1' },
+    };
   };
 }
 if (mode === 'by-user') console.log((await serveHttp(definition)).address().port);

@@ -16,7 +16,11 @@ import { freePort, npmInstall, run, start, tempFolder, waitFor } from '../suppor
 import { useProvider } from '../support/providers.mjs';
 import { startToolServer } from '../support/toolserver.mjs';
 
-const packages = ['e2b@2.52.0', '@vercel/sandbox@3.9.1', '@aws-sdk/client-lambda-microvms@3.1131.0'];
+const packages = [
+  'e2b@2.52.0',
+  '@vercel/sandbox@3.9.1',
+  '@aws-sdk/client-lambda-microvms@3.1131.0',
+];
 const load = createRequire(path.join(npmInstall(...packages, 'ajv@8.17.1', 'yaml@2.8.1'), 'x.js'));
 const source = (name) => path.join(process.env.ASSAY_VENDOR_SOURCES ?? '', name);
 const without = (name) => !fs.existsSync(source(name)) && `ASSAY_VENDOR_SOURCES has no ${name}`;
@@ -28,24 +32,43 @@ const OUTCOME = [3, 'given', 'oops\n', 'made\n'];
 async function assertSameKeys(standIn) {
   assert.equal((await standIn.sh('true').ended).code, 0);
   const [theirs, ours] = standIn.created;
-  assert.deepEqual(Object.keys(ours).filter((key) => !(key in theirs)), []);
+  assert.deepEqual(
+    Object.keys(ours).filter((key) => !(key in theirs)),
+    [],
+  );
   assert.equal(standIn.machines.size, 0);
 }
 
 test("E2B's client completes the cycle", async (t) => {
   const standIn = await useProvider(t, 'e2b');
   const { url: apiUrl, sandboxUrl } = standIn.settings;
-  Object.assign(process.env, { E2B_API_URL: apiUrl, E2B_SANDBOX_URL: sandboxUrl, E2B_HTTP_VERSION: '1.1' });
+  Object.assign(process.env, {
+    E2B_API_URL: apiUrl,
+    E2B_SANDBOX_URL: sandboxUrl,
+    E2B_HTTP_VERSION: '1.1',
+  });
   const { Sandbox } = load('e2b');
   const options = { apiKey: KEY, apiUrl, sandboxUrl, validateApiKey: false };
   const network = { denyOut: ['0.0.0.0/0'], allowPublicTraffic: false };
   const metadata = { 'mcp-assay': 'a' };
-  const sandbox = await Sandbox.create({ ...options, allowInternetAccess: false, network, metadata, timeoutMs: 60_000 });
+  const sandbox = await Sandbox.create({
+    ...options,
+    allowInternetAccess: false,
+    network,
+    metadata,
+    timeoutMs: 60_000,
+  });
   await sandbox.files.write('/home/user/in.txt', 'given');
   const { exitCode, stdout, stderr } = await sandbox.commands.run(SCRIPT).catch((error) => error);
-  assert.deepEqual([exitCode, stdout, stderr, await sandbox.files.read('/home/user/out.txt')], OUTCOME);
+  assert.deepEqual(
+    [exitCode, stdout, stderr, await sandbox.files.read('/home/user/out.txt')],
+    OUTCOME,
+  );
   const listed = await Sandbox.list({ ...options, query: { metadata } }).nextItems();
-  assert.deepEqual(listed.map(({ sandboxId }) => sandboxId), [sandbox.sandboxId]);
+  assert.deepEqual(
+    listed.map(({ sandboxId }) => sandboxId),
+    [sandbox.sandboxId],
+  );
   await sandbox.kill();
   await assertSameKeys(standIn);
   assert.deepEqual(standIn.created[1].network, standIn.created[0].network);
@@ -62,7 +85,10 @@ test("Vercel's client completes the cycle", async (t) => {
   await sandbox.writeFiles([{ path: 'in.txt', content: Buffer.from('given') }]);
   const command = await sandbox.runCommand('sh', ['-c', SCRIPT]);
   const made = `${await sandbox.readFileToBuffer({ path: '/tmp/out.txt' })}`;
-  assert.deepEqual([command.exitCode, await command.stdout(), await command.stderr(), made], OUTCOME);
+  assert.deepEqual(
+    [command.exitCode, await command.stdout(), await command.stderr(), made],
+    OUTCOME,
+  );
   await sandbox.stop();
   await sandbox.delete();
   await assertSameKeys(standIn);
@@ -101,7 +127,9 @@ function closed(value) {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(closed);
   const copy = Object.fromEntries(Object.entries(value).map(([key, each]) => [key, closed(each)]));
-  return copy.type === 'object' && copy.properties ? { additionalProperties: false, ...copy } : copy;
+  return copy.type === 'object' && copy.properties
+    ? { additionalProperties: false, ...copy }
+    : copy;
 }
 
 /** Checks each request of one run against an OpenAPI 3 or Swagger 2 description. */
@@ -111,14 +139,22 @@ async function assertDescribed(standIn, description, count) {
   assert.equal((await standIn.sh('true').ended).code, 0);
   assert.equal(standIn.requests.length, count);
   for (const { method, url, headers, json, body } of standIn.requests) {
-    const fits = (name) => new RegExp(`^${name.replace('{path}', '.+').replace(/{\w+}/g, '[^/]+')}$`);
-    const operation = paths[Object.keys(paths).find((name) => fits(name).test(url.pathname))]?.[method.toLowerCase()];
+    const fits = (name) =>
+      new RegExp(`^${name.replace('{path}', '.+').replace(/{\w+}/g, '[^/]+')}$`);
+    const operation =
+      paths[Object.keys(paths).find((name) => fits(name).test(url.pathname))]?.[
+        method.toLowerCase()
+      ];
     assert.ok(operation, `${method} ${url.pathname}`);
     const described =
       operation.requestBody?.content[headers['content-type']] ??
       operation.parameters?.find((parameter) => parameter.in === 'body');
     assert.equal(Boolean(described), body.length > 0, `the body of ${url.pathname}`);
-    if (json) assert.ok(ajv.validate({ ...described.schema, components, definitions }, json), ajv.errorsText());
+    if (json)
+      assert.ok(
+        ajv.validate({ ...described.schema, components, definitions }, json),
+        ajv.errorsText(),
+      );
   }
 }
 
@@ -141,10 +177,17 @@ async function startCluster(t) {
     'tokens.csv': `${KEY},admin,1,system:masters\n`,
     'account.key': privateKey.export({ type: 'pkcs1', format: 'pem' }),
   });
-  const [store, peer] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
+  const [store, peer] = [
+    `http://127.0.0.1:${await freePort()}`,
+    `http://127.0.0.1:${await freePort()}`,
+  ];
   const port = await freePort();
   const programs = [
-    start('etcd', ['--listen-client-urls', store, '--advertise-client-urls', store, '--listen-peer-urls', peer], { cwd }),
+    start(
+      'etcd',
+      ['--listen-client-urls', store, '--advertise-client-urls', store, '--listen-peer-urls', peer],
+      { cwd },
+    ),
     start(
       'kube-apiserver',
       `--etcd-servers=${store} --cert-dir=. --bind-address=127.0.0.1 --advertise-address=127.0.0.1
@@ -159,19 +202,26 @@ async function startCluster(t) {
   const call = (method, where, body) =>
     new Promise((resolve, reject) => {
       const headers = { authorization: `Bearer ${KEY}`, 'content-type': 'application/json' };
-      const request = https.request(url + where, { method, headers, ca: fs.readFileSync(caFile) }, async (reply) => {
-        const text = Buffer.concat(await reply.toArray()).toString();
-        if (reply.statusCode < 300) resolve(JSON.parse(text));
-        else reject(new Error(text));
-      });
+      const request = https.request(
+        url + where,
+        { method, headers, ca: fs.readFileSync(caFile) },
+        async (reply) => {
+          const text = Buffer.concat(await reply.toArray()).toString();
+          if (reply.statusCode < 300) resolve(JSON.parse(text));
+          else reject(new Error(text));
+        },
+      );
       request.on('error', reject).end(body && JSON.stringify(body));
     });
-  await waitFor('the API server', () => call('GET', '/api/v1/namespaces/default').catch(() => false));
+  await waitFor('the API server', () =>
+    call('GET', '/api/v1/namespaces/default').catch(() => false),
+  );
   return { url, caFile, call };
 }
 
 const CRDS = 'agent-sandbox/k8s/crds';
-const noCluster = (await run('sh', ['-c', 'command -v kube-apiserver && command -v etcd'])).code !== 0;
+const noCluster =
+  (await run('sh', ['-c', 'command -v kube-apiserver && command -v etcd'])).code !== 0;
 const skip = without(CRDS) || (noCluster && 'kube-apiserver or etcd is not in PATH');
 
 test('a real API server takes our objects under strict validation', { skip }, async (t) => {
@@ -187,18 +237,32 @@ test('a real API server takes our objects under strict validation', { skip }, as
     await waitFor(plural, () => call('GET', `${group}/${plural}`).catch(() => false));
 
   const standIn = await useProvider(t, 'kubernetes');
-  Object.assign(standIn.settings, { url, caFile, runtimeClass: 'gvisor', acceptGaps: ['open-egress'] });
+  Object.assign(standIn.settings, {
+    url,
+    caFile,
+    runtimeClass: 'gvisor',
+    acceptGaps: ['open-egress'],
+  });
   const claims = async () => (await call('GET', `${group}/sandboxclaims`)).items;
   for (const hosts of [{}, {}, { run_command: ['api.example'] }]) {
-    const server = startToolServer({ executor: standIn.executor(), egress: { hosts } }, { env: standIn.env });
+    const server = startToolServer(
+      { executor: standIn.executor(), egress: { hosts } },
+      { env: standIn.env },
+    );
     let result;
     const done = server.sh('cat README.md').then((value) => {
       result = value;
     });
     // The test plays the controller's part.
-    const claim = await waitFor('a claim', async () => (result ? assert.fail(result.text) : (await claims())[0]));
+    const claim = await waitFor('a claim', async () =>
+      result ? assert.fail(result.text) : (await claims())[0],
+    );
     const status = readyStatus(standIn.create({}));
-    await call('PUT', `${group}/sandboxclaims/${claim.metadata.name}/status?fieldValidation=Strict`, { ...claim, status });
+    await call(
+      'PUT',
+      `${group}/sandboxclaims/${claim.metadata.name}/status?fieldValidation=Strict`,
+      { ...claim, status },
+    );
     await done;
     await server.close();
     assert.match(result.text, /^first/);

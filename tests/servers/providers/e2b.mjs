@@ -49,7 +49,9 @@ export default async function e2b() {
       },
       'GET /files': ({ machine, url }) => machine.read(url.searchParams.get('path')),
       'POST /process.Process/Start': (call) => {
-        const { cmd, args } = JSON.parse(call.body.subarray(5, 5 + call.body.readUInt32BE(1))).process;
+        const { cmd, args } = JSON.parse(
+          call.body.subarray(5, 5 + call.body.readUInt32BE(1)),
+        ).process;
         return standIn.stream(call, call.machine, [cmd, ...args], format);
       },
     },

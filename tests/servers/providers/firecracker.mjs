@@ -19,7 +19,10 @@ async function socketPair() {
 
 async function serveVsock(standIn, machine, socketPath) {
   const server = net.createServer(async (host) => {
-    const [line] = await once(host.on('error', () => {}), 'data');
+    const [line] = await once(
+      host.on('error', () => {}),
+      'data',
+    );
     // The first connection comes before the guest has booted.
     if (`${line}` !== 'CONNECT 52\n' || !machine.booted) {
       machine.booted = true;
@@ -55,7 +58,9 @@ function serveApi(standIn, socket, stub) {
 }
 
 export default async function firecracker() {
-  const standIn = new StandIn('/tmp', (message) => ({ fault_message: message.replace(KEY, 'given') }));
+  const standIn = new StandIn('/tmp', (message) => ({
+    fault_message: message.replace(KEY, 'given'),
+  }));
   const folder = tempFolder({ kernel: '', rootfs: '' });
   const [program, control, kernel, rootfs] = ['firecracker', 'control', 'kernel', 'rootfs'].map(
     (name) => path.join(folder, name),

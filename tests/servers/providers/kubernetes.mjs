@@ -38,7 +38,10 @@ export default async function kubernetes() {
       [`POST ${GROUP}/sandboxclaims`]: (call) => {
         const pool = objects.get(`sandboxwarmpools/${call.json.spec.warmPoolRef.name}`);
         const template = objects.get(`sandboxtemplates/${pool.spec.sandboxTemplateRef.name}`);
-        standIn.create({ ...call, json: { ...call.json, template } }, { claim: call.json.metadata.name });
+        standIn.create(
+          { ...call, json: { ...call.json, template } },
+          { claim: call.json.metadata.name },
+        );
         return call.json;
       },
       [`GET ${GROUP}/sandboxclaims/:name`]: (_, name) => ({

@@ -42,7 +42,9 @@ export default async function lambda() {
     {
       [`POST ${MICROVMS}`]: (call) => {
         const { clientToken } = call.json;
-        const known = [...standIn.machines.values()].find((each) => each.clientToken === clientToken);
+        const known = [...standIn.machines.values()].find(
+          (each) => each.clientToken === clientToken,
+        );
         const machine = known ?? standIn.create(call, { clientToken });
         machine.port ??= boot(machine);
         return { microvmId: machine.id, state: 'PENDING', endpoint };
@@ -62,6 +64,10 @@ export default async function lambda() {
   const settings = { url, region: 'us-east-1', image: 'image', egressConnector: 'arn:closed' };
   return Object.assign(standIn, {
     settings: { ...settings, acceptGaps: ['unverified-connector'] },
-    env: { AWS_ACCESS_KEY_ID: 'TESTKEYID', AWS_SECRET_ACCESS_KEY: KEY, AWS_SESSION_TOKEN: 'session-token' },
+    env: {
+      AWS_ACCESS_KEY_ID: 'TESTKEYID',
+      AWS_SECRET_ACCESS_KEY: KEY,
+      AWS_SESSION_TOKEN: 'session-token',
+    },
   });
 }

@@ -9,7 +9,10 @@ import { bin, tempFolder } from '../../support/index.mjs';
 import { sendJson } from '../lib/server.mjs';
 
 export const KEY = `key-${randomBytes(12).toString('hex')}`;
-export const newId = () => randomBytes(8).toString('hex').replace(/[0189]/g, 'z');
+export const newId = () =>
+  randomBytes(8)
+    .toString('hex')
+    .replace(/[0189]/g, 'z');
 
 export class Refusal extends Error {
   constructor(status, message) {
@@ -169,7 +172,9 @@ export class StandIn {
       }
     });
     this.servers.push(server);
-    await new Promise((resolve) => server.listen(socket ?? { port: 0, host: '127.0.0.1' }, resolve));
+    await new Promise((resolve) =>
+      server.listen(socket ?? { port: 0, host: '127.0.0.1' }, resolve),
+    );
     return socket ?? `http://127.0.0.1:${server.address().port}`;
   }
 

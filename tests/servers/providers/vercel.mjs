@@ -23,7 +23,9 @@ export default async function vercel() {
       [`POST ${SESSION}/fs/write`]: ({ body, headers }, id) => {
         const top = running(id).home.slice(1);
         standIn.authorize(headers['x-cwd'], '/');
-        execFileSync('tar', ['-xzC', running(id).folder, '--strip-components=1', top], { input: body });
+        execFileSync('tar', ['-xzC', running(id).folder, '--strip-components=1', top], {
+          input: body,
+        });
         return {};
       },
       [`POST ${SESSION}/fs/read`]: ({ json }, id) => running(id).read(json.path),
