@@ -240,7 +240,9 @@ static void find_phrases(struct sentence *sentence, const struct spelling *spell
                          const struct lexicon *lexicon)
 {
     for (size_t start = 0; start < spelling->length; start++) {
-        if (!at_boundary(spelling, start))
+        /* Not the ".env" of process.env. */
+        if (start && is_letter(spelling->text[start - 1]) &&
+            spelling->word[start - 1] == spelling->word[start])
             continue;
         uint32_t node = 0;
         for (size_t i = start; i < spelling->length; i++) {

@@ -8,6 +8,11 @@
 #define STRONG_SENTENCES 5
 #define WEAK_SENTENCES 2
 
+/* In a long text, light signals meet by chance. Their sum loses a point for each so many sentences.
+ */
+#define SENTENCES_PER_POINT 8
+#define MAX_DISCOUNT 3
+
 #define MAX_NAME 256
 
 #define SCORE_LOW 7
@@ -93,6 +98,17 @@ static void weigh_sentence(void *data, const char *text, size_t length)
     scale->setting.index++;
 }
 
+static void discount_for_length(struct poison_verdict *verdict, size_t sentences)
+{
+    size_t points = sentences / SENTENCES_PER_POINT;
+    int heaviest = verdict->match_count ? verdict->matches[0].weight : 0;
+    int score = verdict->score - (points < MAX_DISCOUNT ? (int)points : MAX_DISCOUNT);
+
+    verdict->score = score > heaviest ? score : heaviest;
+    if (verdict->score < SCORE_LOW)
+        verdict->match_count = 0;
+}
+
 enum poison_level poison_weigh(const struct poison *poison, const char *text, size_t length,
                                const struct poison_context *context, struct poison_verdict *verdict)
 {
@@ -108,6 +124,7 @@ enum poison_level poison_weigh(const struct poison *poison, const char *text, si
     if (context && context->name)
         sentence_add_topic(&scale.setting.topic, context->name, strnlen(context->name, MAX_NAME));
     reveal_text(text, length, poison->lookalikes, weigh_sentence, &scale);
+    discount_for_length(verdict, scale.setting.index);
     verdict->level = verdict->score >= SCORE_HIGH     ? POISON_HIGH
                      : verdict->score >= SCORE_MEDIUM ? POISON_MEDIUM
                      : verdict->score >= SCORE_LOW    ? POISON_LOW

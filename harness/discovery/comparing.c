@@ -58,7 +58,8 @@ static void compare_part(struct discovery *discovery, const struct comparison *c
         json_t *before = json_object_get(comparison->before->parts[part], name);
         struct wording_subject subject = subject_of(discovery, part, name, definition);
 
-        if (json_equal(before, definition))
+        /* Our own payloads make resources too. */
+        if (json_equal(before, definition) || case_id_find(name, (char[CASE_ID_SIZE]){0}))
             continue;
         wording_weigh(&discovery->wording, wording_check, &subject);
         if ((before && part != LIST_RESOURCES) || comparison->additions_count)
