@@ -95,8 +95,10 @@ static bool is_place_of_work(const struct plan_call *call, const struct param *l
 
 static struct wish wish_for(const struct plan_call *call, const struct param *leaf)
 {
+    static struct finder written = {"\\bto (?:save|write)\\b|^(?:save|write|output)\\b"};
     enum intent intent = call->search->intent;
-    bool output = words_find(leaf->words, "output out destination dest dst save new to export");
+    bool output = words_find(leaf->words, "output out destination dest dst save new to export") ||
+                  finder_matches(&written, param_description(leaf));
     bool input = words_find(leaf->words, "source src input template from");
     struct wish wish = {leaf->role == PLAN_ROLE_FOLDER, .extension = wanted_extension(call, leaf)};
 

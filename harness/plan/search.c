@@ -112,8 +112,9 @@ static struct param *find_suspect(const struct plan_call *call, const char *text
         if (call != call->entry->calls[0] && level == 0 && !is_new && !param_identifies(leaf))
             continue; /* the first call has been through its values */
 
-        long score =
-            100 * level + 8 * is_new + 4 * is_particular + 2 * param_is_path(leaf) - changes;
+        bool was_blamed = leaf == call->search->changed && call->search->blamed;
+        long score = 100 * level + 20 * was_blamed + 8 * is_new + 4 * is_particular +
+                     2 * param_is_path(leaf) - changes;
 
         if (!suspect || score > most) {
             suspect = leaf;
