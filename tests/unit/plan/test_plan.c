@@ -120,7 +120,7 @@ static void test_every_string_gets_a_slot(void **unused)
         {"{'properties':{'env':{'type':'object'}}}", "/env/name /env/name(key) "},
         {"{'properties':{'mode':{'enum':['a','b']},'raw':{'type':'boolean'},'x':{}},"
          "'required':['mode','x']}",
-         "/x /x@mode=b /x@raw=true "},
+         "/x /x@mode=b /x@mode=b, raw=true /x@raw=true "},
         {"{'oneOf':[{'properties':{'k':{'const':1},'a':{}},'required':['k','a']},"
          "{'allOf':[{'properties':{'b':{}}},{'required':['b']}]}]}",
          "/a /b "},
@@ -231,9 +231,10 @@ static void test_values_and_roots_are_learned_from_errors(void **unused)
     struct plan *plan = plan_items(&lab, PLAN_TOOL, simple_tools(&spec, 1), be_picky);
 
     assert_true(plan->entries[0]->reached);
-    assert_owned_text(slots_of(plan->entries[0]),
-                      "/path /speed /when /path@speed=fast /path@sure=false /speed@sure=false "
-                      "/when@speed=fast /when@sure=false ");
+    assert_owned_text(
+        slots_of(plan->entries[0]),
+        "/path /speed /when /path@speed=fast /path@speed=fast, sure=false /path@sure=false "
+        "/speed@sure=false /when@speed=fast /when@speed=fast, sure=false /when@sure=false ");
     plan_free(plan);
 }
 
