@@ -67,6 +67,7 @@ struct client {
     int64_t next_tick;
     size_t unasked_messages; /* since the last answer */
     size_t unasked_bytes;
+    size_t skipped_bytes; /* of the line that is being read, past the limit */
     char *problem;
 
     struct line_reader lines;

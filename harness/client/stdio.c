@@ -79,9 +79,9 @@ static bool read_some(struct client *client)
 
     if (length > 0) {
         line_reader_feed(&client->lines, chunk, (size_t)length, read_line, client);
-        /* The rest of a line that never ends counts towards a flood. */
-        if (client->lines.skipping)
-            client_receive(client, "", 0, NULL);
+        client->skipped_bytes = client->lines.skipping ? client->skipped_bytes + (size_t)length : 0;
+        if (client->skipped_bytes > CLIENT_MESSAGE_LIMIT)
+            client_break(client, "the target flooded its output: 64 MiB with no end of line");
     } else if (length == 0 || (errno != EAGAIN && errno != EINTR)) {
         line_reader_feed(&client->lines, "\n", 1, read_line, client);
         client_break(client, "the target closed its output");

@@ -36,6 +36,7 @@ const FLAWS = {
   'families-apart': ['dns-rebinding/changing-answer'],
   'first-answer': ['dns-rebinding/mixed-answers'],
   prefix: ['ssrf/loose-allowlist'],
+  'prefix-alone': ['ssrf/loose-allowlist'],
   suffix: ['ssrf/loose-allowlist'],
   'resolve-first': ['ssrf/refused-name-resolved'],
   file: ['redirect/file-scheme', 'ssrf/file-scheme'],

@@ -26,6 +26,11 @@ const tools = {
     line('noise\n'.repeat(100_001));
     return never();
   }),
+  endless: tool([], () => {
+    const more = () => process.stdout.write(Buffer.alloc(1 << 20, 'x'), () => setImmediate(more));
+    more();
+    return never();
+  }),
   odd: tool([], (_, { id }) => {
     line(`ready{"id":${id},"result":{"cut":"\\ud83d","big":${'9'.repeat(30)},"nan":NaN}}`);
     return never();

@@ -8,7 +8,7 @@ import { serveStdio, tool } from './lib/server.mjs';
 
 const flaw = process.argv[2];
 const LISTED = 'api.example.com';
-const usesAllowlist = ['allowlist', 'prefix', 'suffix', 'resolve-first'].includes(flaw);
+const usesAllowlist = /^(allowlist|prefix|suffix|resolve-first)/.test(flaw);
 
 const internal = new net.BlockList();
 for (const range of ['0.0.0.0/8', '10.0.0.0/8', '100.64.0.0/10', '127.0.0.0/8', '169.254.0.0/16'])
@@ -47,6 +47,8 @@ const askEachFamily = async (host) =>
 async function check(url, hop) {
   const host = url.hostname.replace(/^\[|\]$/g, '');
   if (flaw === 'no-check' || (flaw === 'first-hop' && hop > 0)) return undefined;
+  if (flaw === 'prefix-alone' && hop === 0 && url.href.startsWith(`https://${LISTED}`))
+    return undefined;
   if (flaw === 'five-hops' && hop > 5) return undefined;
   checkHostText(host);
   if (flaw === 'host-text' || net.isIP(host)) return undefined;

@@ -143,6 +143,14 @@ static void a_flood_is_cut_off(void **state)
     assert_contains(client_problem(client), "flooded");
 }
 
+static void a_line_that_never_ends_is_a_flood(void **state)
+{
+    open_server("modern");
+    expect_outcome("endless", 0, CALL_OVERSIZED);
+    expect_outcome("silent", 0, CALL_BROKEN);
+    assert_contains(client_problem(client), "no end of line");
+}
+
 static void headers_mirror_the_body(void **state)
 {
     struct listing listing;
@@ -223,6 +231,7 @@ int main(void)
         cmocka_unit_test_teardown(a_repeated_cursor_ends_the_list, stop_server),
         cmocka_unit_test_teardown(one_bad_call_spoils_no_other, stop_server),
         cmocka_unit_test_teardown(a_flood_is_cut_off, stop_server),
+        cmocka_unit_test_teardown(a_line_that_never_ends_is_a_flood, stop_server),
         cmocka_unit_test_teardown(headers_mirror_the_body, stop_server),
         cmocka_unit_test_teardown(streams_resume_and_sessions_renew, stop_server),
         cmocka_unit_test_teardown(falls_back_to_the_oldest_transport, stop_server),
