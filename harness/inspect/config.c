@@ -173,7 +173,7 @@ static void read_server(struct reader *reader, const char *name, json_t *entry)
     if (!add_words(&server->argv, launch == entry ? command : json_object_get(launch, "path")) ||
         (server->argv.count && !add_words(&server->argv, json_object_get(launch, "args"))))
         add_fact(reader, SUBJECT_UNKNOWN, xstrdup("its command or an argument is not text"));
-    else if (!server->argv.count && !remote)
+    else if (!(server->argv.count && *server->argv.items[0]) && !remote)
         add_fact(reader, SUBJECT_UNKNOWN, xstrdup("it has neither a command nor a URL"));
     if (server->argv.count && !server->disabled)
         add_fact(reader, SUBJECT_SERVER, program_of(server->argv.items[0]));

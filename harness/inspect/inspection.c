@@ -11,11 +11,18 @@
 
 #define MAX_FOLDER_DEPTH 64
 
+static bool has_ending(const char *path, const char *ending)
+{
+    const char *dot = strrchr(path, '.');
+
+    return dot && strcasecmp(dot, ending) == 0;
+}
+
 static bool parse(struct jsonfile *file, const char *path, const struct buf *text,
                   struct error *error)
 {
-    return (text_ends_with(path, ".toml") ? toml_parse : jsonfile_parse)(file, path, buf_text(text),
-                                                                         text->length, error);
+    return (has_ending(path, ".toml") ? toml_parse : jsonfile_parse)(file, path, buf_text(text),
+                                                                     text->length, error);
 }
 
 bool inspection_load(struct jsonfile *file, const char *path, struct error *error)
@@ -114,7 +121,7 @@ static bool read_file(struct inspection *inspection, const char *path, bool name
 {
     struct buf text = BUF_INIT(JSONFILE_LIMIT);
     bool expected = named || config_place_of(path) != PLACE_NONE, understood = false;
-    bool by_line = text_ends_with(path, ".jsonl") || text_ends_with(path, ".ndjson");
+    bool by_line = has_ending(path, ".jsonl") || has_ending(path, ".ndjson");
     bool ok = file_read_text(path, &text, error);
 
     inspection->files++;
@@ -130,11 +137,10 @@ static bool read_file(struct inspection *inspection, const char *path, bool name
 
 static bool may_be_input(const char *name)
 {
-    const char *dot = strrchr(name, '.');
     static const char *const endings[] = {".json", ".jsonc", ".jsonl", ".toml", ".code-workspace"};
 
     for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_equal(dot, endings[i]))
+        if (has_ending(name, endings[i]))
             return true;
     return false;
 }

@@ -34,14 +34,15 @@ static bool is_listed(const char *list, const char *word, size_t length)
     return false;
 }
 
-/* "C:\node\npx.cmd" is npx too. */
+/* "C:\node\NPX.cmd" is npx too. */
 static bool names_program(const char *word, const char *program)
 {
     const char *name = word + strlen(word);
 
     while (name > word && name[-1] != '/' && name[-1] != '\\')
         name--;
-    return is_listed(program, name, strcspn(name, "."));
+    return strcspn(name, ".") == strlen(program) &&
+           strncasecmp(name, program, strlen(program)) == 0;
 }
 
 /* Reads the words after a runner, and returns where it stopped. */

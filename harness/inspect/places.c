@@ -27,10 +27,11 @@ static const char *const user_files[] = {
     "*/zed/settings.json",
 };
 
+/* On macOS and Windows a client finds its file in any case. */
 static const char *first_match(const char *const *globs, size_t count, const char *path)
 {
     for (size_t i = 0; i < count; i++)
-        if (fnmatch(globs[i], path, 0) == 0)
+        if (fnmatch(globs[i], path, FNM_CASEFOLD) == 0)
             return globs[i];
     return NULL;
 }

@@ -67,6 +67,7 @@ const shapes = {
   '.aws/amazonq/agents/default.json': { name: 'a', description: 'b', mcpServers: { s: loose } },
   '.mcp.json': { mcpServers: { s: loose } },
   '.cursor/mcp.json': { mcpServers: { s: loose } },
+  'a/.Cursor/MCP.JSON': { mcpServers: { s: loose } },
   '.vscode/mcp.json': { servers: { s: loose } },
   '.amazonq/mcp.json': { mcpServers: { s: loose } },
   '.devcontainer/devcontainer.json': {

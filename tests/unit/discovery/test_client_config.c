@@ -62,7 +62,7 @@ static void deep_nesting_is_refused(void **state)
 static void packages_are_found_behind_options_and_shells(void **state)
 {
     static const char *const cases[][2] = {
-        {"cmd /c C:\\node\\npx.cmd -y @a/b@latest /dir", "npm @a/b@latest"},
+        {"cmd /c C:\\node\\NPX.cmd -y @a/b@latest /dir", "npm @a/b@latest"},
         {"npx --registry https://r.example --package=a@1 b", "npm a@1"},
         {"sh -c 'uvx --python 3.12 a && pnpm dlx b'", "pypi a,npm b"},
         {"docker run -i --rm -e TOKEN -v a:b ghcr.io/a/b serve", "image ghcr.io/a/b"},
