@@ -1,7 +1,8 @@
 /* Check files, which users share. Whatever loads has a safe id, can be explained, and keeps every
  * check that may crash a target away from deployments that did not ask for it.
  *
- * Parser: harness/checks/check.c */
+ * Parser: harness/checks/check.c
+ * Except: check_finding */
 #include "common/text.h"
 #include "fuzzers/fuzz.h"
 #include "harness/checks/check.h"
