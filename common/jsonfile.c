@@ -208,6 +208,8 @@ bool jsonfile_check_version(struct jsonfile *file, int newest, struct error *err
 {
     json_int_t version = json_get_integer(file->root, "schema", 0);
 
+    if (version < 1 && json_object_get(file->root, "schema"))
+        return jsonfile_fail(file, "/schema", error, "must be a whole number, such as %d", newest);
     if (version < 1)
         return jsonfile_fail(file, "/schema", error,
                              "the format's version is missing; add \"schema\": %d", newest);
