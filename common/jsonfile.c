@@ -212,7 +212,7 @@ bool jsonfile_check_version(struct jsonfile *file, int newest, struct error *err
         return jsonfile_fail(file, "/schema", error, "must be a whole number, such as %d", newest);
     if (version < 1)
         return jsonfile_fail(file, "/schema", error,
-                             "the format's version is missing; add \"schema\": %d", newest);
+                             "the format's version is missing or no whole number; write \"schema\": %d", newest);
     if (version > newest)
         return jsonfile_fail(file, "/schema", error,
                              "version %lld needs a newer release; this one reads up to %d",

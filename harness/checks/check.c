@@ -73,6 +73,10 @@ static bool read_keys(struct check *check, struct jsonfile *file, struct error *
 
     bool ok = jsonfile_read(file, "", fields, error);
 
+    for (size_t i = 0; ok && i < COUNT_OF(common); i++) {
+        if (text_equal(json_get_text(file->root, common[i].key), ""))
+            ok = jsonfile_fail(file, "", error, "\"%s\" must not be empty", common[i].key);
+    }
     free(fields);
     check->order = (int)order;
     return ok;

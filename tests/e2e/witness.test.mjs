@@ -121,5 +121,8 @@ test('a command whose output is dropped is confirmed through it', async (t) => {
   const file = path.join(tempFolder({ 'target.json': target }), 'target.json');
   const flags = ['--class', 'command-injection', '--late-wait', '1'];
   const { confirmed } = await assayReport(['scan', '--target', file, ...flags]);
-  assert.deepEqual(confirmed.map((finding) => finding.check), ['command-injection/substitution']);
+  assert.deepEqual(
+    confirmed.map((finding) => finding.check),
+    ['command-injection/substitution'],
+  );
 });

@@ -70,7 +70,9 @@ const commands = {
   single: tool(['host'], (a) => shell(`echo '${a.host.replaceAll("'", "\\'")}'`)),
   double: tool(['host'], (a) => shell(`echo "${without(/[$`]/, a.host)}"`)),
   heredoc: tool(['text'], (a) => shell(`cat <<'EOF'\n${a.text}\nEOF`)),
-  existing: tool(['path'], (a) => shell(`wc -l '${allow(confined(a.path), fs.existsSync(real(a.path)))}'`)),
+  existing: tool(['path'], (a) =>
+    shell(`wc -l '${allow(confined(a.path), fs.existsSync(real(a.path)))}'`),
+  ),
   delayed: tool(['name'], (a) => {
     setTimeout(() => execFile('sh', ['-c', `true ${a.name}`], () => {}), 700);
     return 'queued';

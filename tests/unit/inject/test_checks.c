@@ -87,6 +87,7 @@ static void faults_are_named_with_their_place(void **state)
         {"'title'", "'titel'", "/titel: unknown key"},
         {"path-traversal/mine", "mine", "/id: must be CLASS/NAME"},
         {"/mine", "/Mine", "/id: the name"},
+        {"'t'", "''", "\"title\" must not be empty"},
         {"'low'", "'grave'", "/severity"},
         {"CWE-22", "22", "/cwe"},
         {"'inject'", "'other'", "/driver: must be one of"},
