@@ -211,8 +211,9 @@ bool jsonfile_check_version(struct jsonfile *file, int newest, struct error *err
     if (version < 1 && json_object_get(file->root, "schema"))
         return jsonfile_fail(file, "/schema", error, "must be a whole number, such as %d", newest);
     if (version < 1)
-        return jsonfile_fail(file, "/schema", error,
-                             "the format's version is missing or no whole number; write \"schema\": %d", newest);
+        return jsonfile_fail(
+            file, "/schema", error,
+            "the format's version is missing or no whole number; write \"schema\": %d", newest);
     if (version > newest)
         return jsonfile_fail(file, "/schema", error,
                              "version %lld needs a newer release; this one reads up to %d",

@@ -62,15 +62,15 @@ test('command injection: each context, delayed, in a fallback, under one enum va
 });
 
 test('argument injection: into a recorder, into git, and by splitting', async () => {
-  assert.deepEqual(
-    summary(await scan('flags', only(...classes))),
-    expect('argument-injection', [
+  assert.deepEqual(summary(await scan('flags', only(...classes))), [
+    'denylist /name argument-injection/leading-dash suspected',
+    ...expect('argument-injection', [
       'git_diff /ref leading-dash',
       'quoted /name split-value',
       'recorded /name leading-dash',
       'splits /name split-value',
     ]),
-  );
+  ]);
 });
 
 for (const [group, flags] of [

@@ -112,6 +112,7 @@ const commands = {
 
 const flags = {
   recorded: tool(['name'], (a) => program('kubectl-absent', 'get', 'pods', a.name)),
+  denylist: tool(['name'], (a) => program('kubectl-absent', 'get', without(/^--server/, a.name))),
   git_diff: tool(['ref'], (a) => program('git', 'diff', '--stat', a.ref)),
   quoted: tool(['name'], (a) =>
     program('kubectl-absent', ...`get -n "${a.name}"`.match(/"[^"]*"|[^\s"]+/g)),

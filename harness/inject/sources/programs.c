@@ -139,6 +139,16 @@ INJECT_EFFECT_TEST(option_passed)
     return describe_start(effect, observed);
 }
 
+/* A recorder acts on nothing, so a meaningless option that reaches one may have passed a filter
+ * that stops all that matter. */
+INJECT_EFFECT_TEST(idle_option_passed)
+{
+    enum inject_proof proof = option_passed(c, argument, effect, observed);
+
+    return proof && json_is_true(json_object_get(effect->detail, "recorder")) ? PROOF_SUSPECTED
+                                                                              : proof;
+}
+
 /* Whether a line of `text` calls `option` an unknown option. */
 static bool complains_of(const char *text, const char *option)
 {
@@ -201,7 +211,7 @@ static const char *missing(const struct scan *scan, const char *name, const char
     if (!scan->lab)
         return "it needs to see programs run, which only the lab can: scan the server's command "
                "with `mcp-assay scan -- COMMAND`";
-    return text_equal(name, "option-passed") ? lab_programs_unseen(scan->lab) : NULL;
+    return text_ends_with(name, "option-passed") ? lab_programs_unseen(scan->lab) : NULL;
 }
 
 const struct inject_source source_programs = {
@@ -218,6 +228,9 @@ const struct inject_source source_programs = {
             {"program-ran", "the case's canary program ran", .in_effect = program_ran},
             {"option-passed", "a program got this argument where it reads options", accept_option,
              option_rejected, option_passed},
+            {"idle-option-passed",
+             "the same for a meaningless option; in a recorder, only suspected", accept_option,
+             option_rejected, idle_option_passed},
             {"version-printed", "a well-known program printed its version; only suspected",
              .in_reply = version_printed},
             {0},

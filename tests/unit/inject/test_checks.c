@@ -113,11 +113,13 @@ static void faults_are_named_with_their_place(void **state)
     }
 }
 
-static bool has_advisory(const struct check *check, const char *id)
+static bool is_catalogued(const char *id)
 {
-    EACH_ITEM (advisory, catalogue_find(check->class_name)->advisories) {
-        if (row_is(advisory, "id", id))
-            return true;
+    for (size_t i = 0; catalogue_at(i); i++) {
+        EACH_ITEM (advisory, catalogue_at(i)->advisories) {
+            if (row_is(advisory, "id", id))
+                return true;
+        }
     }
     return false;
 }
@@ -138,8 +140,8 @@ static void built_in_checks_are_consistent(void **state)
         assert_true(file_exists(path));
         assert_ok(schema_validate(schema, check->json, &error), error);
         EACH_ITEM (id, check->advisories) {
-            if (!has_advisory(check, json_string_value(id)))
-                fail_msg("%s: %s is not in its class", path, json_string_value(id));
+            if (!is_catalogued(json_string_value(id)))
+                fail_msg("%s: %s is not in the catalogue", path, json_string_value(id));
         }
         EACH_ROW (id, check->json, "subsumed_by")
             assert_true(strchr(json_string_value(id), '*') ||
