@@ -81,20 +81,29 @@ static json_t *strip_controls(const char *text, size_t length)
     return stripped;
 }
 
-/* Like every function below, it returns NULL if nothing had to change. Controls go first, as they
- * could split a secret. The log keeps them, escaped, unless they do. */
+/* Like every function below, it returns NULL if nothing had to change. Secrets are sought before
+ * controls go, since an escape sequence could take a secret's first letter with it, and again
+ * after, since a control could split one. The log keeps controls, escaped, unless they do. */
 static json_t *scrub_text(const struct scrubber *scrubber, const char *text, size_t length,
                           bool by_shape)
 {
-    json_t *stripped = strip_controls(text, length);
-    json_t *redacted = redact_text(scrubber->redactor, scrubber->token, by_shape,
-                                   stripped ? json_string_value(stripped) : text,
-                                   stripped ? json_string_length(stripped) : length);
+    json_t *redacted = redact_text(scrubber->redactor, scrubber->token, by_shape, text, length);
+    json_t *stripped = redacted
+                           ? strip_controls(json_string_value(redacted), json_string_length(redacted))
+                           : strip_controls(text, length);
+    json_t *rejoined = stripped ? redact_text(scrubber->redactor, scrubber->token, by_shape,
+                                              json_string_value(stripped), json_string_length(stripped))
+                                : NULL;
 
-    if (!redacted && !scrubber->for_log)
+    if (!stripped || (scrubber->for_log && !rejoined)) {
+        json_decref(stripped);
+        return redacted;
+    }
+    json_decref(redacted);
+    if (!rejoined)
         return stripped;
     json_decref(stripped);
-    return redacted;
+    return rejoined;
 }
 
 static json_t *scrub(const struct scrubber *scrubber, json_t *value);
