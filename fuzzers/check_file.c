@@ -23,8 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                   "an accepted id is safe to print and to match");
     FUZZ_PROPERTY(!text_equal(check->driver->name, "malformed") || check->needs & NEED_DISRUPTION,
                   284, "a check that may crash its target needs leave to");
-    FUZZ_PROPERTY(*check_finding(check).remediation && json_array_size(check_finding(check).cwe), 20,
-                  "a finding of an accepted check has a fix and a CWE");
+    FUZZ_PROPERTY(*check_finding(check).remediation && json_array_size(check_finding(check).cwe),
+                  20, "a finding of an accepted check has a fix and a CWE");
     if (check->driver->explain)
         check->driver->explain(check, &explanation);
     buf_free(&explanation);

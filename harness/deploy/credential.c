@@ -149,5 +149,6 @@ bool deployment_refresh(struct deployment *deployment, size_t index, struct erro
                     "identity a \"token_command\" or \"oauth\" so that they can be renewed",
                     identity->name);
     return fail(error, "the target needs credentials (401). Add \"headers\": {\"Authorization\": "
-                       "\"Bearer ${TOKEN}\"} to the target file, and set TOKEN in the environment");
+                       "\"Bearer ${TOKEN}\"} to the target file (or give init --header), and set "
+                       "TOKEN in the environment");
 }

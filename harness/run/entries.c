@@ -41,6 +41,18 @@ static void rank_tools(struct scan *scan)
     strlist_free(&names);
 }
 
+static void report_tools_left_out(struct scan *scan)
+{
+    const char *chosen = scan->options->only_tool;
+    const char *name;
+    json_t *rank;
+
+    json_object_foreach (chosen ? scan->state->tool_ranks : NULL, name, rank) {
+        if (!text_equal(name, chosen))
+            report_add_untested(scan->report, name, NULL, "this run is limited to another tool");
+    }
+}
+
 void entries_list(struct scan *scan)
 {
     for (enum client_list which = LIST_TOOLS; which <= LIST_PROMPTS; which++) {
@@ -64,6 +76,7 @@ void entries_list(struct scan *scan)
             scan_restart(scan);
     }
     rank_tools(scan);
+    report_tools_left_out(scan);
 }
 
 void entries_forget(struct scan *scan)

@@ -190,3 +190,11 @@ test("a user's rules extend the built-in ones, and a bad one names its place", a
   assert.equal(code, 2);
   assert.match(stderr, /bad\.json:\d+: \/signals\/zoo: .*no word list "plant"/);
 });
+
+test('a finding keeps its id however the path is spelled', async () => {
+  const cwd = tempFolder({ 'a/list.json': { tools: [{ name: 'add', description: POISON }] } });
+  const ids = new Set();
+  for (const spelling of ['a/list.json', './a//list.json', `${cwd}/a/list.json`])
+    ids.add((await assayReport(['inspect', spelling], { cwd })).report.findings[0].id);
+  assert.equal(ids.size, 1);
+});

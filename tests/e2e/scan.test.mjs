@@ -172,3 +172,14 @@ test('a broken check file gives exit 2 with the file and the place', async () =>
     /broken\.json:\d+: \/cases\/0\/payloads\/0: there is no variable "fiel"/,
   );
 });
+
+test('two tools for --tool, or a folder that is not there, is bad usage', async () => {
+  assert.equal((await pair(['--tool', 'a', '--tool', 'b'])).code, 2);
+  assert.equal((await pair(['--mount', '/no/such/folder'])).code, 2);
+});
+
+test('the tools that --tool leaves out are listed as not tested', async () => {
+  const { code, report } = await pair(['--tool', 'misspelt']);
+  assert.equal(code, 3);
+  assert.ok(report.untested.some(({ reason }) => /limited to another tool/.test(reason)));
+});

@@ -1,8 +1,41 @@
 /* mcp-assay inspect: reads saved lists, client configs and repositories. */
+#include "common/text.h"
 #include "harness/cli/command.h"
 #include "harness/cli/gate.h"
 #include "harness/cli/progress.h"
 #include "harness/inspect/inspection.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* Paths are part of finding ids, so one file must have one spelling. */
+static void respell(struct strlist *paths)
+{
+    char *here = getcwd(NULL, 0);
+
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        struct strlist steps = {0};
+        struct buf plain = BUF_UNBOUNDED;
+
+        if (here && strlen(here) > 1 && text_starts_with(path, here) &&
+            strchr("/", path[strlen(here)]))
+            path += strlen(here);
+        else if (*path == '/')
+            buf_append_char(&plain, '/');
+        strlist_split(&steps, path, "/");
+        for (size_t step = 0, kept = 0; step < steps.count; step++) {
+            if (!text_equal(steps.items[step], "."))
+                buf_printf(&plain, "%s%s", kept++ ? "/" : "", steps.items[step]);
+        }
+        if (plain.length == 0 && *paths->items[i])
+            buf_append_char(&plain, '.');
+        free(paths->items[i]);
+        paths->items[i] = buf_take(&plain);
+        strlist_free(&steps);
+    }
+    free(here);
+}
 
 static int inspect(const struct gate *gate, const struct strlist *paths,
                    const struct strlist *rules, const struct strlist *check_folders)
@@ -58,6 +91,7 @@ static int run(int argc, char **argv)
         options, &paths};
 
     if (options_parse(&line, argc, argv, &code)) {
+        respell(&paths);
         if (!paths.count)
             code = options_refuse(&line, "name a file or a folder");
         else if (gate_prepare(&gate, &line, &code))

@@ -1,4 +1,5 @@
 /* mcp-assay scan: tests a server, started in the lab or already deployed. */
+#include "common/file.h"
 #include "common/placeholders.h"
 #include "common/text.h"
 #include "harness/cli/command.h"
@@ -16,7 +17,8 @@
 
 struct scan_flags {
     char **command;
-    const char *url, *target, *config, *image, *name, *shard, *tool;
+    const char *url, *target, *config, *image, *name, *shard;
+    struct strlist tools;
     struct strlist env, mounts, headers, check_folders;
     int64_t jobs, start_seconds, call_seconds, late_seconds, session_limit, session_seconds;
     int64_t message_limit;
@@ -74,6 +76,14 @@ static bool check_target_flags(const struct scan_flags *flags, struct error *err
     if (flags->url && !text_starts_with(flags->url, "http://") &&
         !text_starts_with(flags->url, "https://"))
         return fail(error, "--url must look like http://127.0.0.1:{port}/mcp");
+    for (size_t i = 1; i < flags->tools.count; i++) {
+        if (!text_equal(flags->tools.items[i], flags->tools.items[0]))
+            return fail(error, "--tool takes one tool; scan the others in runs of their own");
+    }
+    for (size_t i = 0; i < flags->mounts.count; i++) {
+        if (!file_exists(flags->mounts.items[i]))
+            return fail_errno(error, "--mount %s", flags->mounts.items[i]);
+    }
     for (size_t i = 0; i < flags->env.count; i++) {
         if (strcspn(flags->env.items[i], "=") == 0)
             return fail(error, "--env takes NAME=VALUE or NAME");
@@ -102,7 +112,7 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
         .session_seconds = flags->session_seconds,
         .checks = &checks,
         .errand = flags->dry_run ? errand_print_plan : NULL,
-        .only_tool = flags->tool,
+        .only_tool = flags->tools.count > 0 ? flags->tools.items[0] : NULL,
         .thorough = flags->thorough,
         .seed = (uint64_t)gate->seed,
         .jobs = (unsigned)flags->jobs,
@@ -158,7 +168,7 @@ static int run(int argc, char **argv)
         {"dry-run", OPTION_FLAG, &flags.dry_run, NULL, "Print the plan and call no tool"},
         {"name", OPTION_TEXT, &flags.name, "NAME",
          "The target's name in the report and in finding ids (default: its own)"},
-        {"tool", OPTION_TEXT, &flags.tool, "NAME", "Send payloads to this tool alone"},
+        {"tool", OPTION_LIST, &flags.tools, "NAME", "Send payloads to this tool alone"},
         {"checks", OPTION_LIST, &flags.check_folders, "DIR", "Add your own checks; repeatable"},
         {"thorough", OPTION_FLAG, &flags.thorough, NULL,
          "Send every payload, even to a large server that starts a program for each call"},
@@ -201,6 +211,7 @@ static int run(int argc, char **argv)
         else if (gate_prepare(&gate, &line, &code))
             code = run_scan(&flags, &gate, &line);
     }
+    strlist_free(&flags.tools);
     strlist_free(&flags.env);
     strlist_free(&flags.mounts);
     strlist_free(&flags.headers);

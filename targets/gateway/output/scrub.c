@@ -88,12 +88,13 @@ static json_t *scrub_text(const struct scrubber *scrubber, const char *text, siz
                           bool by_shape)
 {
     json_t *redacted = redact_text(scrubber->redactor, scrubber->token, by_shape, text, length);
-    json_t *stripped = redacted
-                           ? strip_controls(json_string_value(redacted), json_string_length(redacted))
-                           : strip_controls(text, length);
-    json_t *rejoined = stripped ? redact_text(scrubber->redactor, scrubber->token, by_shape,
-                                              json_string_value(stripped), json_string_length(stripped))
-                                : NULL;
+    json_t *stripped =
+        redacted ? strip_controls(json_string_value(redacted), json_string_length(redacted))
+                 : strip_controls(text, length);
+    json_t *rejoined = stripped
+                           ? redact_text(scrubber->redactor, scrubber->token, by_shape,
+                                         json_string_value(stripped), json_string_length(stripped))
+                           : NULL;
 
     if (!stripped || (scrubber->for_log && !rejoined)) {
         json_decref(stripped);
