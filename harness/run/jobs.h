@@ -6,9 +6,9 @@
 
 /* Never NULL: a target that could not be tested is an error in the report. Call it with one thread
  * running. */
-struct report *scan_run(const struct scan_options *given);
+struct report *scan_run(const struct scan_options *options);
 
 /* A target file holds a deployment, or a command to scan as if it had been typed. */
-void scan_apply_target_file(struct deployment *file, struct scan_options *given);
+void scan_apply_target_file(struct deployment *file, struct scan_options *options);
 
 #endif
