@@ -6,7 +6,7 @@
 
 /* Never NULL: a target that could not be tested is an error in the report. Call it with one thread
  * running. */
-struct report *scan_run(const struct scan_options *options);
+struct report *scan_run(const struct scan_options *given);
 
 /* A target file holds a deployment, or a command to scan as if it had been typed. */
 void scan_apply_target_file(struct deployment *file, struct scan_options *options);
