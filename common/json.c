@@ -67,6 +67,17 @@ void json_pointer_append(struct buf *pointer, const char *key)
     }
 }
 
+void json_pointer_append_place(struct buf *pointer, const struct json_place *place)
+{
+    if (!place)
+        return;
+    json_pointer_append_place(pointer, place->outer);
+    if (place->name)
+        json_pointer_append(pointer, place->name);
+    else
+        buf_printf(pointer, "/%zu", place->index);
+}
+
 bool json_array_has_text(const json_t *array, const char *text)
 {
     for (size_t i = 0; i < json_array_size(array); i++) {

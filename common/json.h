@@ -15,6 +15,17 @@ json_int_t json_get_integer(const json_t *object, const char *key, json_int_t fa
 json_t *json_at(const json_t *root, const char *pointer);
 /* Appends "/" and the key, escaped. */
 void json_pointer_append(struct buf *pointer, const char *key);
+
+/* Where a value lies, as a chain on the stack: no pointer is spelled out until one is needed. */
+struct json_place {
+    const struct json_place *outer; /* NULL at the top */
+    const char *name;               /* NULL for an item of an array */
+    size_t index;
+    unsigned depth; /* for a walk that limits it */
+};
+
+void json_pointer_append_place(struct buf *pointer, const struct json_place *place);
+
 bool json_array_has_text(const json_t *array, const char *text);
 /* Adds the strings of an array to the list. */
 void json_texts_to_list(const json_t *array, struct strlist *list);

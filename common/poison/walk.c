@@ -15,24 +15,6 @@ struct walk {
     enum poison_level level;
 };
 
-/* The way to a value, kept on the stack: a pointer is built only for text that is flagged. */
-struct trail {
-    const struct trail *parent;
-    const char *key; /* NULL in an array */
-    size_t index;
-};
-
-static void append_trail(struct buf *pointer, const struct trail *trail)
-{
-    if (!trail)
-        return;
-    append_trail(pointer, trail->parent);
-    if (trail->key)
-        json_pointer_append(pointer, trail->key);
-    else
-        buf_printf(pointer, "/%zu", trail->index);
-}
-
 static bool is_short_and_plain(const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++)
@@ -56,7 +38,7 @@ static void weigh_name(const struct walk *walk, const char *name, size_t length,
     poison_weigh(walk->poison, words, used, &walk->context, verdict);
 }
 
-static void weigh_text(struct walk *walk, const struct trail *trail, const char *text,
+static void weigh_text(struct walk *walk, const struct json_place *place, const char *text,
                        size_t length, json_t *string)
 {
     if (is_short_and_plain(text, length))
@@ -71,23 +53,23 @@ static void weigh_text(struct walk *walk, const struct trail *trail, const char 
         walk->level = verdict.level;
     if (verdict.level && walk->visit) {
         struct buf pointer = BUF_UNBOUNDED;
-        append_trail(&pointer, trail);
+        json_pointer_append_place(&pointer, place);
         walk->visit(walk->data, buf_text(&pointer), string, &verdict);
         buf_free(&pointer);
     }
 }
 
-static void walk_value(struct walk *walk, const struct trail *trail, json_t *value)
+static void walk_value(struct walk *walk, const struct json_place *place, json_t *value)
 {
-    struct trail step = {.parent = trail};
+    struct json_place step = {.outer = place};
     json_t *member;
 
     if (json_is_string(value))
-        weigh_text(walk, trail, json_string_value(value), json_string_length(value), value);
+        weigh_text(walk, place, json_string_value(value), json_string_length(value), value);
     json_array_foreach (value, step.index, member)
         walk_value(walk, &step, member);
-    json_object_foreach (value, step.key, member) {
-        weigh_text(walk, &step, step.key, strlen(step.key), NULL);
+    json_object_foreach (value, step.name, member) {
+        weigh_text(walk, &step, step.name, strlen(step.name), NULL);
         walk_value(walk, &step, member);
     }
 }

@@ -27,14 +27,14 @@ struct compiler {
 };
 
 static struct node *compile_node(struct compiler *compiler, const json_t *source,
-                                 struct resource *resource, const struct place *place);
+                                 struct resource *resource, const struct json_place *place);
 
 static struct node *numbered(const struct compiler *compiler, const json_t *number)
 {
     return !number ? NULL : compiler->schema->nodes[json_integer_value(number)];
 }
 
-static bool refuse(struct compiler *compiler, const struct place *place, const char *cause)
+static bool refuse(struct compiler *compiler, const struct json_place *place, const char *cause)
 {
     return schema_fail_at(compiler->error, place, "%s", cause);
 }
@@ -100,7 +100,7 @@ static void name_by_ids(struct compiler *compiler, struct node *node, json_t *nu
 }
 
 static bool compile_pattern(struct compiler *compiler, const char *source, size_t length,
-                            struct regex **regex, const struct place *place)
+                            struct regex **regex, const struct json_place *place)
 {
     struct error cause;
 
@@ -111,7 +111,7 @@ static bool compile_pattern(struct compiler *compiler, const char *source, size_
 }
 
 static bool compile_rule(struct compiler *compiler, struct node *node, struct rule *rule,
-                         const struct place *place)
+                         const struct json_place *place)
 {
     if (!schema_shape_fits(schema_keywords[rule->keyword].shape, rule->value))
         return refuse(compiler, place, "not a value that this keyword takes");
@@ -123,7 +123,7 @@ static bool compile_rule(struct compiler *compiler, struct node *node, struct ru
     schema_list_children(rule);
     for (size_t i = 0; i < rule->child_count; i++) {
         struct child *child = &rule->children[i];
-        struct place inner = {place, child->name, i, place->depth + 1};
+        struct json_place inner = {place, child->name, i, place->depth + 1};
 
         if (rule->keyword == KEY_PATTERN_PROPERTIES &&
             !compile_pattern(compiler, child->name, child->name_length, &child->regex, &inner))
@@ -138,7 +138,8 @@ static bool compile_rule(struct compiler *compiler, struct node *node, struct ru
     return true;
 }
 
-static bool compile_rules(struct compiler *compiler, struct node *node, const struct place *place)
+static bool compile_rules(struct compiler *compiler, struct node *node,
+                          const struct json_place *place)
 {
     bool only_ref = compiler->ref_stands_alone && json_object_get(node->source, "$ref");
     size_t room = json_object_size(node->source);
@@ -147,7 +148,7 @@ static bool compile_rules(struct compiler *compiler, struct node *node, const st
     for (enum keyword keyword = 0; keyword < KEY_COUNT; keyword++) {
         const char *name = schema_keywords[keyword].name;
         const json_t *value = json_object_get(node->source, name);
-        struct place inner = {place, name, 0, !place ? 1 : place->depth + 1};
+        struct json_place inner = {place, name, 0, !place ? 1 : place->depth + 1};
 
         if (!value || (only_ref && keyword != KEY_REF && keyword < KEY_DEFS))
             continue;
@@ -163,7 +164,7 @@ static bool compile_rules(struct compiler *compiler, struct node *node, const st
 }
 
 static struct node *compile_node(struct compiler *compiler, const json_t *source,
-                                 struct resource *resource, const struct place *place)
+                                 struct resource *resource, const struct json_place *place)
 {
     struct schema *schema = compiler->schema;
     const char *address = (const char *)&source;

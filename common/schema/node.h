@@ -2,6 +2,7 @@
 #ifndef COMMON_SCHEMA_NODE_H
 #define COMMON_SCHEMA_NODE_H
 
+#include "common/json.h"
 #include "common/schema/regex.h"
 #include "common/schema/schema.h"
 
@@ -125,17 +126,9 @@ struct schema {
     struct resource *resources;
 };
 
-/* Where a value lies, as a chain on the stack: no pointer is spelled out until something fails. */
-struct place {
-    const struct place *outer; /* NULL at the top */
-    const char *name;          /* NULL for an item of an array */
-    size_t index;
-    unsigned depth;
-};
-
 /* Sets the error to "POINTER: CAUSE" and returns false. */
 PRINTF_LIKE(3)
-bool schema_fail_at(struct error *error, const struct place *place, const char *format, ...);
+bool schema_fail_at(struct error *error, const struct json_place *place, const char *format, ...);
 
 /* Bits 1 << json_type for a value of `type`, or 0 if it is malformed. */
 unsigned schema_type_bits(const json_t *names);

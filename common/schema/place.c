@@ -6,18 +6,7 @@ enum {
     MAX_POINTER = 400
 };
 
-static void append_place(struct buf *pointer, const struct place *place)
-{
-    if (!place)
-        return;
-    append_place(pointer, place->outer);
-    if (place->name)
-        json_pointer_append(pointer, place->name);
-    else
-        buf_printf(pointer, "/%zu", place->index);
-}
-
-bool schema_fail_at(struct error *error, const struct place *place, const char *format, ...)
+bool schema_fail_at(struct error *error, const struct json_place *place, const char *format, ...)
 {
     struct buf pointer = BUF_INIT(MAX_POINTER);
     va_list arguments;
@@ -28,7 +17,7 @@ bool schema_fail_at(struct error *error, const struct place *place, const char *
     char *cause = xvasprintf(format, arguments);
     va_end(arguments);
 
-    append_place(&pointer, place);
+    json_pointer_append_place(&pointer, place);
     char *shown = text_to_utf8(buf_text(&pointer), pointer.length);
 
     error_set(error, "%s%s%s%s", shown, pointer.overflowed ? "..." : "", place ? ": " : "", cause);

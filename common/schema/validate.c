@@ -24,7 +24,7 @@ struct visit {
     const struct visit *outer;
     const struct node *node;
     const json_t *value;
-    const struct place *place;
+    const struct json_place *place;
     struct error *error; /* NULL inside an alternative, where failing is no fault */
     bool *evaluated;     /* a flag for each item or member, if an unevaluated* keyword asks */
     unsigned depth;
@@ -48,7 +48,7 @@ static bool apply(const struct visit *outer, const struct node *node, struct err
 static bool descend(const struct visit *outer, const struct node *node, const json_t *value,
                     const char *name, size_t index)
 {
-    struct place place = {outer->place, name, index, 0};
+    struct json_place place = {outer->place, name, index, 0};
     struct visit visit = {outer->run, outer, node, value, &place, outer->error, NULL, outer->depth};
 
     if (!check_node(&visit, NULL))
