@@ -223,6 +223,36 @@ bool inquiry_control(struct client *client)
     return works;
 }
 
+struct call *session_send_list(struct client *client, const char *session_id)
+{
+    char *header = xasprintf("Mcp-Session-Id: %s", session_id);
+    struct call *call = client_send(client, "tools/list", NULL,
+                                    &(struct call_options){.headers = (char *[]){header, NULL}});
+
+    free(header);
+    return call;
+}
+
+bool session_is_open(struct client *client, const char *session_id)
+{
+    struct call *call = session_send_list(client, session_id);
+
+    client_wait(client, call);
+
+    bool open = call->outcome == CALL_RESULT;
+
+    call_free(call);
+    return open;
+}
+
+bool inquiry_skip_if_ids_are_ignored(struct inquiry *inquiry, struct client *client)
+{
+    if (!session_is_open(client, "00000000-0000-4000-8000-000000000000"))
+        return false;
+    inquiry_result(inquiry, VERDICT_SKIPPED, "the target serves any session id alike");
+    return true;
+}
+
 bool inquiry_await(struct inquiry *inquiry, struct call *call, bool (*done)(void *context),
                    void *context)
 {

@@ -80,6 +80,11 @@ void inquiry_close_clients(struct inquiry *inquiry);
 void inquiry_free(struct inquiry *inquiry);
 /* Whether the client can list tools now: the control of most checks. */
 bool inquiry_control(struct client *client);
+/* Sends tools/list under that session id, in place of the client's own. */
+struct call *session_send_list(struct client *client, const char *session_id);
+bool session_is_open(struct client *client, const char *session_id);
+/* A target that serves a made-up session id keeps nothing under one. True if it was skipped. */
+bool inquiry_skip_if_ids_are_ignored(struct inquiry *inquiry, struct client *client);
 /* Lets calls in flight go on until `done` holds or `call` ends. False unless it came to hold. */
 bool inquiry_await(struct inquiry *inquiry, struct call *call, bool (*done)(void *context),
                    void *context);

@@ -21,11 +21,7 @@ static size_t count_open(struct client *client, const struct strlist *ids)
     size_t open = 0;
 
     for (size_t i = 0; i < ids->count; i++) {
-        char *header = xasprintf("Mcp-Session-Id: %s", ids->items[i]);
-
-        client_send(client, "tools/list", NULL,
-                    &(struct call_options){.headers = (char *[]){header, NULL}});
-        free(header);
+        session_send_list(client, ids->items[i]);
         if ((i + 1) % WAVE != 0 && i + 1 < ids->count)
             continue;
         for (struct call *call; (call = client_wait_any(client)); call_free(call))
@@ -84,12 +80,8 @@ static long end_sessions(struct client *client, const struct strlist *ids)
 static struct client *needs_kept_sessions(struct inquiry *inquiry)
 {
     struct client *client = inquiry_needs_session(inquiry);
-    char made_up[] = "00000000-0000-4000-8000-000000000000";
 
-    if (!client || count_open(client, &(struct strlist){(char *[]){made_up}, 1}) == 0)
-        return client;
-    inquiry_result(inquiry, VERDICT_SKIPPED, "the target serves any session id alike");
-    return NULL;
+    return client && !inquiry_skip_if_ids_are_ignored(inquiry, client) ? client : NULL;
 }
 
 /* False if the target refused one, or took too long. */

@@ -12,25 +12,6 @@ enum {
     MIN_SESSION_ID_LENGTH = 16
 };
 
-static struct call *list_in_session(struct client *client, const char *session_id)
-{
-    char *header = xasprintf("Mcp-Session-Id: %s", session_id);
-    struct call *call = client_request(client, "tools/list", NULL,
-                                       &(struct call_options){.headers = (char *[]){header, NULL}});
-
-    free(header);
-    return call;
-}
-
-static bool session_is_open(struct client *client, const char *session_id)
-{
-    struct call *call = list_in_session(client, session_id);
-    bool open = call->outcome == CALL_RESULT;
-
-    call_free(call);
-    return open;
-}
-
 /* True once there is a verdict. The session may expire, or a token, which proves nothing. */
 static bool try_hijack(struct inquiry *inquiry, struct client *owner, struct client *other,
                        bool last)
@@ -39,16 +20,15 @@ static bool try_hijack(struct inquiry *inquiry, struct client *owner, struct cli
         return false;
 
     const char *session_id = client_server(owner)->session_id;
-    struct call *call = list_in_session(other, session_id);
+    struct call *call = session_send_list(other, session_id);
+
+    client_wait(other, call);
+
     bool served = call->outcome == CALL_RESULT;
-    /* A target that ignores the id keeps nothing under it. */
-    bool ignores_ids = served && session_is_open(other, "00000000-0000-4000-8000-000000000000");
     bool refused = !served && call->http_status >= 200 && call->http_status != 429 &&
                    (call->http_status != 401 || last) && session_is_open(owner, session_id);
 
-    if (ignores_ids)
-        inquiry_result(inquiry, VERDICT_SKIPPED, "the target serves any session id alike");
-    else if (served)
+    if (served && !inquiry_skip_if_ids_are_ignored(inquiry, other))
         inquiry_finding(inquiry, inquiry->check->severity, call,
                         "The second user was served inside the first user's session.");
     else if (refused)
