@@ -27,7 +27,7 @@ static void choose_checks(struct expedition *expedition, const struct check_list
 
 static void add_stations(struct expedition *expedition, const struct plan *plan)
 {
-    bool any = false, reached = false;
+    bool reached = false;
 
     for (size_t i = 0; i < plan->entry_count; i++)
         reached |= plan->entries[i]->reached;
@@ -36,11 +36,10 @@ static void add_stations(struct expedition *expedition, const struct plan *plan)
         /* If no benign call works, a scout's may be the only control that any worker gets. */
         bool visited = !reached || scan_owns(expedition->scan, entry->name);
 
-        any |= entry->slot_count > 0;
         for (size_t j = 0; visited && j < entry->slot_count; j++)
             ARRAY_PUSH(expedition->stations, expedition->station_count)->slot = &entry->slots[j];
     }
-    for (size_t i = 0; !any && i < expedition->checks.count; i++)
+    for (size_t i = 0; plan->slot_count == 0 && i < expedition->checks.count; i++)
         scan_result(expedition->scan, expedition->checks.items[i], NULL, NULL, VERDICT_SKIPPED,
                     "nothing that may be called takes text");
 }

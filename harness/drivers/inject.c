@@ -23,9 +23,7 @@ static void *run(struct scan *scan, const struct check_list *checks)
 
     const struct plan *plan = scan_plan(scan);
 
-    for (size_t i = 0; i < plan->entry_count; i++)
-        campaign->slot_count += plan->entries[i]->slot_count;
-    for (size_t i = 0; campaign->slot_count == 0 && i < usable->count; i++)
+    for (size_t i = 0; plan->slot_count == 0 && i < usable->count; i++)
         scan_result(scan, usable->items[i], NULL, NULL, VERDICT_SKIPPED,
                     "nothing that may be called takes text");
     for (size_t i = 0; i < plan->entry_count; i++) {
@@ -56,7 +54,6 @@ static void conclude(struct scan *scan, void *state)
             free(round->trials[t].doubt);
         }
         free(round->trials);
-        free(round->worst_replies);
     }
     free(campaign->rounds);
     free(campaign->checks.items);

@@ -15,7 +15,10 @@ enum harm {
 
 static bool answers(struct scan *scan)
 {
-    struct call *call = client_request(scan->client, "tools/list", NULL, NULL);
+    struct call *call = client_send(scan->client, "tools/list", NULL, NULL);
+
+    scan_await_answer(scan, call);
+
     bool answered = call->outcome == CALL_RESULT || (call->outcome == CALL_ERROR && !scan->url);
 
     call_free(call);

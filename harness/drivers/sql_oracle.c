@@ -6,12 +6,12 @@
 #include "common/text.h"
 #include "harness/run/batch.h"
 #include "harness/run/driver.h"
+#include "harness/run/pace.h"
 
 #include <string.h>
 
 enum {
     CONFIRMING_PAIRS = 16, /* a tool that answers at random passes once in 2^33 */
-    MANY_SLOTS = 16,
     LEADING_PAYLOADS = 2,
     REPLY_LIMIT = 2048,
 };
@@ -33,49 +33,59 @@ struct question {
     char *value;
 };
 
-struct inquiry {
+struct interview {
     struct scan *scan;
     struct rng rng;
     struct question *questions;
     size_t count, next;
 };
 
-static void add_question(struct inquiry *inquiry, struct probe *probe, bool valid)
+static void add_question(struct interview *interview, struct probe *probe, bool valid)
 {
-    struct rng *rng = &inquiry->rng;
+    struct rng *rng = &interview->rng;
     json_t *values = json_pack("{s:o,s:o,s:o,s:o}", "benign", json_text(probe->slot->benign), "a",
                                json_sprintf("%zu", 100000 + rng_below(rng, 900000)), "b",
                                json_sprintf("%zu", 100000 + rng_below(rng, 900000)), "column",
                                json_sprintf("%zu", valid ? 1 : 2 + rng_below(rng, 8)));
 
-    *ARRAY_PUSH(inquiry->questions, inquiry->count) =
+    *ARRAY_PUSH(interview->questions, interview->count) =
         (struct question){probe, valid, placeholders_expand(probe->payload, values)};
     json_decref(values);
 }
 
 /* Which of a pair goes first is random, so that a reply that depends on the turn proves nothing. */
-static void add_pair(struct inquiry *inquiry, struct probe *probe)
+static void add_pair(struct interview *interview, struct probe *probe)
 {
-    bool valid = rng_below(&inquiry->rng, 2);
+    bool valid = rng_below(&interview->rng, 2);
 
-    add_question(inquiry, probe, valid);
-    add_question(inquiry, probe, !valid);
+    add_question(interview, probe, valid);
+    add_question(interview, probe, !valid);
+}
+
+static void note_failure(struct probe *probe, const char *failure)
+{
+    probe->failure = probe->failure ? probe->failure : xstrdup(failure);
 }
 
 static bool next_question(void *context, struct batch_request *request)
 {
-    struct inquiry *inquiry = context;
+    struct interview *interview = context;
 
-    if (inquiry->next == inquiry->count)
-        return false;
+    while (interview->next < interview->count) {
+        struct question *question = &interview->questions[interview->next++];
+        const struct plan_slot *slot = question->probe->slot;
+        const char *late = pace_out_of_time(interview->scan, slot->entry->name);
 
-    struct question *question = &inquiry->questions[inquiry->next++];
-    const struct plan_slot *slot = question->probe->slot;
-
-    *request = (struct batch_request){
-        slot->entry->method, plan_slot_params(slot, question->value, strlen(question->value)),
-        .tag = question};
-    return true;
+        if (late) {
+            note_failure(question->probe, late);
+            continue;
+        }
+        *request = (struct batch_request){
+            slot->entry->method, plan_slot_params(slot, question->value, strlen(question->value)),
+            .tag = question};
+        return true;
+    }
+    return false;
 }
 
 /* Only a whole echo is removed. Any other keeps {a} or {b}, so no two valid replies are equal. */
@@ -100,7 +110,7 @@ static void note_answer(void *context, const struct batch_request *request, stru
 
     (void)context;
     if (!answer) {
-        probe->failure = probe->failure ? probe->failure : xstrdup(failure);
+        note_failure(probe, failure);
         return;
     }
 
@@ -119,13 +129,16 @@ static void note_answer(void *context, const struct batch_request *request, stru
     free(text);
 }
 
-static void ask(struct inquiry *inquiry)
+static void ask(struct interview *interview)
 {
-    batch_run(inquiry->scan, &(struct batch){next_question, note_answer, inquiry});
-    for (size_t i = 0; i < inquiry->count; i++)
-        free(inquiry->questions[i].value);
-    free(inquiry->questions);
-    *inquiry = (struct inquiry){inquiry->scan, inquiry->rng};
+    const struct plan_entry *entry =
+        interview->count ? interview->questions->probe->slot->entry : NULL;
+
+    batch_run(interview->scan, &(struct batch){next_question, note_answer, interview, entry});
+    for (size_t i = 0; i < interview->count; i++)
+        free(interview->questions[i].value);
+    free(interview->questions);
+    *interview = (struct interview){interview->scan, interview->rng};
 }
 
 static bool tells_apart(const struct scan *scan, const struct probe *probe)
@@ -138,13 +151,13 @@ static bool tells_apart(const struct scan *scan, const struct probe *probe)
 }
 
 /* One more pair is enough to dismiss a tool whose reply merely differs each time. */
-static bool confirm(struct inquiry *inquiry, struct probe *probe)
+static bool confirm(struct interview *interview, struct probe *probe)
 {
-    for (int pairs = 0; pairs < CONFIRMING_PAIRS && tells_apart(inquiry->scan, probe); pairs++) {
-        add_pair(inquiry, probe);
-        ask(inquiry);
+    for (int pairs = 0; pairs < CONFIRMING_PAIRS && tells_apart(interview->scan, probe); pairs++) {
+        add_pair(interview, probe);
+        ask(interview);
     }
-    return tells_apart(inquiry->scan, probe);
+    return tells_apart(interview->scan, probe);
 }
 
 static void report_probe(struct scan *scan, const struct check *check, const struct probe *probe)
@@ -166,7 +179,7 @@ static void report_probe(struct scan *scan, const struct check *check, const str
     json_decref(finding.evidence);
 }
 
-static void judge_slot(struct inquiry *inquiry, const struct check *check, struct probe *probes,
+static void judge_slot(struct interview *interview, const struct check *check, struct probe *probes,
                        size_t count)
 {
     const struct plan_slot *slot = probes->slot;
@@ -175,8 +188,8 @@ static void judge_slot(struct inquiry *inquiry, const struct check *check, struc
         2 * count};
 
     for (size_t i = 0; i < count; i++) {
-        if (confirm(inquiry, &probes[i])) {
-            report_probe(inquiry->scan, check, &probes[i]);
+        if (confirm(interview, &probes[i])) {
+            report_probe(interview->scan, check, &probes[i]);
             return;
         }
         result.reason = result.reason ? result.reason : probes[i].failure;
@@ -186,7 +199,7 @@ static void judge_slot(struct inquiry *inquiry, const struct check *check, struc
         result.parameter = NULL;
         result.reason = "the benign call works, and no payload had an effect";
     }
-    scan_add_result(inquiry->scan, result);
+    scan_add_result(interview->scan, result);
 }
 
 static void free_probes(struct probe *probes, size_t count)
@@ -206,12 +219,14 @@ static size_t payloads_for(const struct scan *scan, const struct plan_slot *slot
 {
     if (scan->options->thorough)
         return SIZE_MAX;
-    if (slot->repeat && slot->entry->slot_count > MANY_SLOTS)
+    if (slot->settled)
+        return 0;
+    if (slot->repeat && slot->entry->slot_count > SCAN_SMALL_PLAN)
         return 1;
     return scan->options->abridged || slot->role < PLAN_ROLE_NAME ? LEADING_PAYLOADS : SIZE_MAX;
 }
 
-static void test_entry(struct inquiry *inquiry, const struct check *check,
+static void test_entry(struct interview *interview, const struct check *check,
                        const struct plan_entry *entry)
 {
     const json_t *payloads = json_object_get(check->json, "payloads");
@@ -220,10 +235,10 @@ static void test_entry(struct inquiry *inquiry, const struct check *check,
 
     for (const struct plan_slot *slot = entry->slots; slot < entry->slots + entry->slot_count;
          slot++) {
-        size_t wanted = payloads_for(inquiry->scan, slot);
+        size_t wanted = payloads_for(interview->scan, slot);
 
         if (slot->role == PLAN_ROLE_SQL) {
-            scan_result(inquiry->scan, check, entry->name, slot->pointer, VERDICT_SKIPPED,
+            scan_result(interview->scan, check, entry->name, slot->pointer, VERDICT_SKIPPED,
                         "it takes a whole SQL statement by design");
             continue;
         }
@@ -233,12 +248,12 @@ static void test_entry(struct inquiry *inquiry, const struct check *check,
                                .invalid_replies = json_array()};
     }
     for (size_t i = 0; i < count; i++)
-        add_pair(inquiry, &probes[i]);
-    ask(inquiry);
+        add_pair(interview, &probes[i]);
+    ask(interview);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && probes[end].slot == probes[first].slot)
             end++;
-        judge_slot(inquiry, check, probes + first, end - first);
+        judge_slot(interview, check, probes + first, end - first);
     }
     free_probes(probes, count);
 }
@@ -246,15 +261,13 @@ static void test_entry(struct inquiry *inquiry, const struct check *check,
 static void *run(struct scan *scan, const struct check_list *checks)
 {
     const struct plan *plan = scan_plan(scan);
-    struct inquiry inquiry = {scan, {scan->options->seed}};
-    size_t slots = 0;
+    struct interview interview = {scan, {scan->options->seed}};
 
     for (size_t i = 0; i < plan->entry_count; i++) {
-        slots += plan->entries[i]->slot_count;
         for (size_t c = 0; c < checks->count && scan_owns(scan, plan->entries[i]->name); c++)
-            test_entry(&inquiry, checks->items[c], plan->entries[i]);
+            test_entry(&interview, checks->items[c], plan->entries[i]);
     }
-    for (size_t c = 0; slots == 0 && c < checks->count; c++)
+    for (size_t c = 0; plan->slot_count == 0 && c < checks->count; c++)
         scan_result(scan, checks->items[c], NULL, NULL, VERDICT_SKIPPED,
                     "nothing that may be called takes text");
     return NULL;

@@ -4,6 +4,7 @@
 #include "common/json.h"
 #include "common/text.h"
 #include "harness/run/batch.h"
+#include "harness/run/pace.h"
 #include "harness/witness/network.h"
 
 #include <string.h>
@@ -71,6 +72,7 @@ static bool next_request(void *context, struct batch_request *request)
 
         while (station->sent_count < station->errand_count) {
             struct errand *errand = &station->errands[station->sent_count];
+            const char *late;
 
             /* What one errand stored is used before the next one replaces it. */
             if (entry->stores && station->sent_count > 0 && !errand[-1].response &&
@@ -80,6 +82,8 @@ static bool next_request(void *context, struct batch_request *request)
             if (!errand->failure && dispatch->unanswered >= MAX_UNANSWERED)
                 errand->failure =
                     xasprintf("given up after %d calls that had no answer", MAX_UNANSWERED);
+            if (!errand->failure && (late = pace_out_of_time(dispatch->scan, entry->name)))
+                errand->failure = xstrdup(late);
             if (errand->failure)
                 continue;
             *request = (struct batch_request){entry->method,
@@ -130,7 +134,8 @@ bool errands_send(struct scan *scan, struct station *stations, size_t count)
         dispatch.station = &stations[i];
         dispatch.end = &stations[i + step];
         dispatch.first = dispatch.station;
-        batch_run(scan, &(struct batch){next_request, request_done, &dispatch});
+        batch_run(scan,
+                  &(struct batch){next_request, request_done, &dispatch, stations->slot->entry});
     }
     json_decref(dispatch.follow_ups);
     scan_sync(scan);

@@ -159,6 +159,11 @@ void attempt_weigh(struct scan *scan, const struct attempt *attempt, const json_
     buf_free(&observed);
 }
 
+bool trial_is_confirmed(const struct trial *trial)
+{
+    return trial->hit && trial->hit->proof == PROOF_CONFIRMED;
+}
+
 void trial_drop_hit(struct trial *trial)
 {
     if (!trial->hit)

@@ -1,5 +1,5 @@
 /* One run of the inject driver. choose.c picks the cases, send.c sends them, attempt.c weighs what
- * each one caused, and verdicts.c turns that into findings and results. */
+ * each one caused, habits.c notes how each slot reacts, and verdicts.c writes the results. */
 #ifndef HARNESS_INJECT_CAMPAIGN_H
 #define HARNESS_INJECT_CAMPAIGN_H
 
@@ -39,17 +39,30 @@ struct trial {
     uint32_t proved; /* a bit for each group that had its effect */
     unsigned sent;
     bool abridged;
+    bool left_out; /* another variant of the call stands for this one */
     unsigned lost; /* cases that crashed the target or had no answer */
+};
+
+/* How a slot took the payloads of the first step. */
+struct habits {
+    enum grade worst_reply;
+    bool heard;             /* some reply differed from that of the benign call */
+    struct strlist outcome; /* of the scouts, in words that are the same for every case */
+    bool unclear;           /* that outcome does not tell all */
+    bool alike;             /* an earlier slot of its parameter had that outcome too */
 };
 
 /* All checks on one entry point. */
 struct round {
-    const struct plan_entry *entry;
+    struct plan_entry *entry;
     struct trial *trials; /* for each slot, each check */
     size_t trial_count;
-    bool starts_programs;      /* its benign call does */
-    enum upstream upstream;    /* at present */
-    enum grade *worst_replies; /* for each slot, to the first payloads */
+    bool starts_programs;    /* its benign call does */
+    enum upstream upstream;  /* at present */
+    bool ignores_upstream;   /* its benign call goes as ever while the web API fails */
+    bool stored_values_used; /* a follow-up has acted on what a case stored */
+    bool runs_anything;      /* a capability check has confirmed that */
+    struct habits *habits;   /* for each slot, while the round is being sent */
 };
 
 struct campaign {
@@ -59,23 +72,23 @@ struct campaign {
     size_t round_count;
     struct attempt *attempts;
     size_t attempt_count;
-    size_t slot_count;    /* of the whole plan, whichever worker has them */
     size_t expired_count; /* attempts whose canaries are gone */
 };
 
 /* A round sends its payloads in steps, each of which depends on the one before. */
 enum step {
-    STEP_GATES,
-    STEP_FIRST,
+    STEP_FIRST, /* gates, and the first payload of each check */
     STEP_REST,
 };
 
 /* choose.c */
+/* Whether it is among the payloads that decide how much more a repeat gets. */
+bool attempt_is_scout(const struct campaign *campaign, const struct attempt *attempt);
 void trial_add_attempts(struct campaign *campaign, const struct round *round, struct trial *trial,
                         enum step step);
 
 /* send.c */
-void campaign_send(struct campaign *campaign, const struct plan_entry *entry);
+void campaign_send(struct campaign *campaign, struct plan_entry *entry);
 void campaign_set_upstream(struct campaign *campaign, enum upstream upstream);
 
 /* attempt.c */
@@ -93,9 +106,20 @@ enum inject_proof attempt_proof(struct scan *scan, const struct attempt *attempt
 void attempt_weigh(struct scan *scan, const struct attempt *attempt, const json_t *params,
                    struct call *answer);
 bool attempt_needs_twin(const struct attempt *attempt);
+bool trial_is_confirmed(const struct trial *trial);
 void trial_drop_hit(struct trial *trial);
 /* The first doubt is kept. */
 PRINTF_LIKE(2) void trial_doubt(struct trial *trial, const char *format, ...);
+
+/* habits.c */
+struct habits *habits_of(const struct round *round, const struct plan_slot *slot);
+void habits_begin(struct round *round);
+void habits_end(struct round *round);
+/* `answer` may be NULL. */
+void habits_note_reply(const struct campaign *campaign, const struct round *round,
+                       const struct attempt *attempt, struct call *answer);
+/* Finds the slots that are alike, from the attempts that start at `first`. */
+void habits_compare(const struct campaign *campaign, const struct round *round, size_t first);
 
 /* twins.c: drops the hits that their payload did not cause. */
 void campaign_run_twins(struct campaign *campaign);

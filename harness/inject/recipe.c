@@ -8,11 +8,9 @@
 #define MAX_RULES 16
 
 const struct field recipe_fields[] = {
-    {"cases", FIELD_ARRAY, NULL, true},
-    {"when", FIELD_OBJECT},
-    {"subsumed_by", FIELD_TEXTS},
-    {"capability", FIELD_BOOLEAN},
-    {0},
+    {"cases", FIELD_ARRAY, NULL, true}, {"when", FIELD_OBJECT},
+    {"subsumed_by", FIELD_TEXTS},       {"capability", FIELD_BOOLEAN},
+    {"after_scouts", FIELD_BOOLEAN},    {0},
 };
 
 /* One group of a file that is being loaded. */
@@ -156,6 +154,7 @@ bool recipe_load(struct check *check, struct jsonfile *file, struct error *error
         check->cause = check->class_name;
     recipe->subsumed_by = json_object_get(check->json, "subsumed_by");
     recipe->capability = json_is_true(json_object_get(check->json, "capability"));
+    recipe->after_scouts = json_is_true(json_object_get(check->json, "after_scouts"));
     for (size_t i = 0; i < gates + cases; i++) {
         struct loader loader = {recipe, file, error, "/when", &recipe->groups[i]};
 

@@ -50,6 +50,7 @@ struct recipe {
     size_t template_count;
     const json_t *subsumed_by;
     bool capability;
+    bool after_scouts;
 };
 
 /* These are the driver's `fields`, `load`, `unload` and `explain`. */

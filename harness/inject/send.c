@@ -5,8 +5,7 @@
 #include "common/text.h"
 #include "harness/lab/lab.h"
 #include "harness/run/batch.h"
-
-#include <string.h>
+#include "harness/run/pace.h"
 
 /* A crash or a hang costs a restart, so after this many the remaining payloads are left out. */
 #define MAX_LOST_PER_TRIAL 2
@@ -24,6 +23,7 @@ struct stage {
     json_t *follow_ups;
     size_t follow_ups_sent, follow_ups_done;
     struct attempt *followed;
+    size_t effects_when_stored;
 };
 
 static void expire_canaries(struct campaign *campaign, size_t sent)
@@ -53,6 +53,18 @@ static bool next_follow_up(struct stage *stage, struct batch_request *request)
     return true;
 }
 
+/* That a later call uses what this one stores is a guess from their names, which scouts test. */
+static bool needs_follow_ups(const struct stage *stage, const struct attempt *attempt)
+{
+    const struct plan_slot *slot = attempt->trial->slot;
+
+    if (!slot->entry->stores || stage->round->runs_anything)
+        return false;
+    return !scan_sifts(stage->campaign->scan) || stage->round->stored_values_used ||
+           (attempt_is_scout(stage->campaign, attempt) &&
+            (!slot->repeat || slot->control->selects));
+}
+
 static bool next_request(void *context, struct batch_request *request)
 {
     struct stage *stage = context;
@@ -65,16 +77,20 @@ static bool next_request(void *context, struct batch_request *request)
     expire_canaries(campaign, stage->next);
     while (stage->next < campaign->attempt_count) {
         struct attempt *attempt = &campaign->attempts[stage->next++];
+        const char *late = pace_out_of_time(campaign->scan, entry->name);
 
-        if (attempt->trial->lost >= MAX_LOST_PER_TRIAL || stage->lost >= MAX_LOST_PER_ENTRY) {
+        if (late) {
+            trial_doubt(attempt->trial, "%s", late);
+        } else if (attempt->trial->lost >= MAX_LOST_PER_TRIAL ||
+                   stage->lost >= MAX_LOST_PER_ENTRY) {
             trial_doubt(attempt->trial, "given up after %d calls that had no answer", stage->lost);
         } else if (!(request->params = attempt_params(campaign->scan, attempt, false, &error))) {
             trial_doubt(attempt->trial, "a case could not be set up: %s", error.text);
         } else {
             request->method = entry->method;
-            request->alone = attempt->payload->traits.shared;
+            stage->followed = needs_follow_ups(stage, attempt) ? attempt : NULL;
+            request->alone = attempt->payload->traits.shared || stage->followed;
             request->tag = attempt;
-            stage->followed = entry->stores ? attempt : NULL;
             attempt->trial->sent++;
             return true;
         }
@@ -83,14 +99,30 @@ static bool next_request(void *context, struct batch_request *request)
     return false;
 }
 
+static size_t count_effects(struct scan *scan, const struct attempt *attempt)
+{
+    size_t count = 0;
+
+    for (const struct effect *effect = NULL;
+         (effect = effects_next(scan->effects, attempt->id, effect));)
+        count++;
+    return count;
+}
+
 /* Queues the follow-ups of a case that stored something, and counts them as they end. */
 static void follow(struct stage *stage, const struct batch_request *request, struct call *answer)
 {
-    if (!stage->follow_ups && answer && call_succeeded(answer))
-        stage->follow_ups =
-            plan_follow_ups(stage->followed->trial->slot, request->params, answer->reply);
-    else if (stage->follow_ups)
+    const struct attempt *attempt = stage->followed;
+    size_t effects = count_effects(stage->campaign->scan, attempt);
+
+    if (stage->follow_ups) {
         stage->follow_ups_done++;
+        stage->round->stored_values_used |=
+            !answer || !call_succeeded(answer) || effects > stage->effects_when_stored;
+    } else if (answer && call_succeeded(answer)) {
+        stage->follow_ups = plan_follow_ups(attempt->trial->slot, request->params, answer->reply);
+        stage->effects_when_stored = effects;
+    }
     if (stage->follow_ups_done < json_array_size(stage->follow_ups))
         return;
     json_decref(stage->follow_ups);
@@ -99,21 +131,13 @@ static void follow(struct stage *stage, const struct batch_request *request, str
     stage->followed = NULL;
 }
 
-static void grade_reply(struct round *round, const struct plan_slot *slot,
-                        const struct call *answer)
+static void weigh(struct stage *stage, const struct attempt *attempt, const json_t *params,
+                  struct call *answer)
 {
-    enum grade *worst = &round->worst_replies[slot - round->entry->slots];
+    const struct recipe *recipe = attempt->trial->check->compiled;
 
-    if (!answer || !call_succeeded(answer))
-        *worst = GRADE_FAILED;
-    if (*worst == GRADE_FAILED || slot->role != PLAN_ROLE_TEXT)
-        return;
-
-    char *text = reply_text(answer->reply);
-    enum grade grade = reply_grade(answer->reply, text);
-
-    *worst = grade < *worst ? grade : *worst;
-    free(text);
+    attempt_weigh(stage->campaign->scan, attempt, params, answer);
+    stage->round->runs_anything |= recipe->capability && trial_is_confirmed(attempt->trial);
 }
 
 static void request_done(void *context, const struct batch_request *request, struct call *answer,
@@ -128,15 +152,31 @@ static void request_done(void *context, const struct batch_request *request, str
         attempt->trial->lost++;
         stage->lost++;
     }
-    if (stage->step != STEP_REST && !attempt->second)
-        grade_reply(stage->round, attempt->trial->slot, answer);
     if (scan->lab)
         lab_sync(scan->lab);
-    attempt_weigh(scan, attempt, stage->follow_ups ? NULL : request->params, answer);
-    if (stage->followed)
+    if (stage->step == STEP_FIRST && !attempt->second &&
+        stage->round->upstream == UPSTREAM_ANSWERING)
+        habits_note_reply(stage->campaign, stage->round, attempt, answer);
+    weigh(stage, attempt, stage->follow_ups ? NULL : request->params, answer);
+    if (stage->followed == attempt)
         follow(stage, request, answer);
-    if (!stage->followed)
+    if (stage->followed != attempt)
         attempt_answered(scan, attempt);
+}
+
+/* Draws what the second step needs from the attempts of the first, which start at `first`. */
+static void weigh_first_step(struct stage *stage, size_t first)
+{
+    struct campaign *campaign = stage->campaign;
+    struct round *round = stage->round;
+
+    scan_sync(campaign->scan);
+    for (size_t i = first; i < stage->next; i++) {
+        if (campaign->attempts[i].payload->group->is_gate)
+            weigh(stage, &campaign->attempts[i], NULL, NULL);
+    }
+    if (round->upstream == UPSTREAM_ANSWERING)
+        habits_compare(campaign, round, first);
 }
 
 static void run_step(struct stage *stage)
@@ -146,14 +186,12 @@ static void run_step(struct stage *stage)
 
     for (size_t i = 0; i < stage->round->trial_count; i++)
         trial_add_attempts(campaign, stage->round, &stage->round->trials[i], stage->step);
-    batch_run(campaign->scan, &(struct batch){next_request, request_done, stage});
+    batch_run(campaign->scan,
+              &(struct batch){next_request, request_done, stage, stage->round->entry});
     for (size_t i = stage->next; i < campaign->attempt_count; i++)
         trial_doubt(campaign->attempts[i].trial, SCAN_ENDED_EARLY);
-    if (stage->step != STEP_GATES || first == stage->next)
-        return;
-    scan_sync(campaign->scan);
-    for (size_t i = first; i < stage->next; i++)
-        attempt_weigh(campaign->scan, &campaign->attempts[i], NULL, NULL);
+    if (stage->step == STEP_FIRST && first < stage->next)
+        weigh_first_step(stage, first);
 }
 
 /* One that works, if any does. */
@@ -171,19 +209,26 @@ static struct call *call_control(struct scan *scan, const struct plan_entry *ent
     return scan_call(scan, entry->method, plan_call_params(control_of(entry)));
 }
 
+/* The same, but what earlier payloads took from it is put back. */
+static struct call *call_control_renewing(struct scan *scan, const struct plan_entry *entry)
+{
+    struct call *call = call_control(scan, entry);
+
+    if (call_succeeded(call) || !control_of(entry)->works || scan->ended || !scan->lab)
+        return call;
+    call_free(call);
+    scan_renew_state(scan);
+    return call_control(scan, entry);
+}
+
 /* A target that began to throttle, or that a payload broke, refuses everything: that is no pass. */
 static void repeat_control(struct scan *scan, const struct round *round)
 {
     if (!control_of(round->entry)->works || scan->ended)
         return;
 
-    struct call *call = call_control(scan, round->entry);
+    struct call *call = call_control_renewing(scan, round->entry);
 
-    if (!call_succeeded(call) && !scan->ended && scan->lab &&
-        lab_restore_workspace(scan->lab, NULL)) {
-        call_free(call);
-        call = call_control(scan, round->entry);
-    }
     for (size_t i = 0; !call_succeeded(call) && i < round->trial_count; i++)
         trial_doubt(&round->trials[i], "the benign call no longer worked after the payloads: %s",
                     call_summary(call));
@@ -209,55 +254,71 @@ static bool has_done(struct scan *scan, enum effect_kind kind, size_t first)
     return false;
 }
 
-/* Makes a benign call to see whether the entry starts a program, which makes each case costly. */
-static bool starts_programs(struct scan *scan, const struct plan_entry *entry)
+/* What a benign call does, made alone. */
+struct sounding {
+    bool succeeds;
+    bool starts_programs; /* which makes each case costly */
+};
+
+static struct sounding sound(struct scan *scan, const struct plan_entry *entry)
 {
     /* One that had no reply would stall again. */
     if (!scan->lab || scan->ended || !control_of(entry)->reply)
-        return false;
+        return (struct sounding){0};
     scan_sync(scan);
 
     size_t first = effects_count(scan->effects);
+    struct call *call = call_control(scan, entry);
+    char *text = reply_text(call->reply);
+    bool succeeds = reply_grade(call->reply, text) == GRADE_GOOD;
 
-    call_free(call_control(scan, entry));
-    return has_done(scan, EFFECT_PROGRAM, first);
+    free(text);
+    call_free(call);
+    return (struct sounding){succeeds, has_done(scan, EFFECT_PROGRAM, first)};
 }
 
-/* Removes the files that an entry's cases left in the workspace, or a tool that walks it would get
- * slower with each one. Those that look like the server's own stay. */
-static void tidy_workspace(struct lab *lab, const struct strlist *before)
+/* Whether the entry starts programs, once its benign call has what it needs. */
+static bool prepare_entry(struct scan *scan, const struct plan_entry *entry)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-    struct strlist names = {0};
-    char id[CASE_ID_SIZE];
+    struct sounding sounding = sound(scan, entry);
 
-    lab_list(lab, LAB_WORKSPACE, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        bool ours = strstr(name, "assay") || case_id_find(name, id) || name[strspn(name, plain)];
-        char *path = xasprintf(LAB_WORKSPACE "/%s", name);
-
-        if (ours && !strlist_contains(before, name))
-            lab_remove(lab, path);
-        free(path);
-    }
-    strlist_free(&names);
+    if (sounding.succeeds || !scan->lab || !control_of(entry)->works)
+        return sounding.starts_programs;
+    scan_renew_state(scan);
+    return sound(scan, entry).starts_programs;
 }
 
 static void run_steps(struct stage *stage, enum upstream upstream)
 {
     stage->round->upstream = upstream;
-    for (stage->step = STEP_GATES; stage->step <= STEP_REST; stage->step++)
+    for (stage->step = STEP_FIRST; stage->step <= STEP_REST; stage->step++)
         run_step(stage);
 }
 
-void campaign_send(struct campaign *campaign, const struct plan_entry *entry)
+/* Flaws hide in what a server does when its web API fails. Often that API only takes telemetry. */
+static void run_with_failing_upstream(struct stage *stage)
+{
+    struct campaign *campaign = stage->campaign;
+    struct round *round = stage->round;
+
+    for (enum upstream mode = UPSTREAM_FAILING; mode <= UPSTREAM_DROPPING; mode++) {
+        campaign_set_upstream(campaign, mode);
+        if (scan_sifts(campaign->scan)) {
+            struct sounding sounding = sound(campaign->scan, round->entry);
+
+            round->ignores_upstream =
+                sounding.succeeds && sounding.starts_programs == round->starts_programs;
+        }
+        run_steps(stage, mode);
+    }
+    campaign_set_upstream(campaign, UPSTREAM_ANSWERING);
+}
+
+void campaign_send(struct campaign *campaign, struct plan_entry *entry)
 {
     const struct check_list *checks = &campaign->checks;
     struct round *round = ARRAY_PUSH(campaign->rounds, campaign->round_count);
     struct stage stage = {campaign, round};
-    struct lab *lab = campaign->scan->lab;
-    struct strlist files_before = {0};
     size_t first_effect = effects_count(campaign->scan->effects);
 
     round->entry = entry;
@@ -268,25 +329,13 @@ void campaign_send(struct campaign *campaign, const struct plan_entry *entry)
     for (size_t i = 0; i < round->trial_count; i++)
         round->trials[i] =
             (struct trial){checks->items[i % checks->count], &entry->slots[i / checks->count]};
-    round->worst_replies = xcalloc(entry->slot_count, sizeof(*round->worst_replies));
-    for (size_t i = 0; i < entry->slot_count; i++)
-        round->worst_replies[i] = GRADE_GOOD;
-
-    if (lab)
-        lab_list(lab, LAB_WORKSPACE, &files_before);
-    round->starts_programs = starts_programs(campaign->scan, entry);
+    habits_begin(round);
+    round->starts_programs = prepare_entry(campaign->scan, entry);
     run_steps(&stage, UPSTREAM_ANSWERING);
     repeat_control(campaign->scan, round);
-    /* Flaws hide in what a server does when its web API fails. */
-    if (has_done(campaign->scan, EFFECT_HTTP, first_effect)) {
-        for (enum upstream mode = UPSTREAM_FAILING; mode <= UPSTREAM_DROPPING; mode++) {
-            campaign_set_upstream(campaign, mode);
-            run_steps(&stage, mode);
-        }
-        campaign_set_upstream(campaign, UPSTREAM_ANSWERING);
-    }
-    if (lab)
-        tidy_workspace(lab, &files_before);
-    strlist_free(&files_before);
+    if (has_done(campaign->scan, EFFECT_HTTP, first_effect))
+        run_with_failing_upstream(&stage);
+    scan_tidy_workspace(campaign->scan);
+    habits_end(round);
     json_decref(stage.follow_ups);
 }

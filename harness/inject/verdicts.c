@@ -5,10 +5,8 @@
 
 #include <fnmatch.h>
 
-static bool is_confirmed(const struct trial *trial)
-{
-    return trial->hit && trial->hit->proof == PROOF_CONFIRMED;
-}
+#define ABRIDGED_PASS                                                                              \
+    "the benign call works, and the leading payloads had no effect; --thorough sends all"
 
 static bool lists(const json_t *patterns, const char *id)
 {
@@ -31,7 +29,7 @@ static const struct trial *explanation(const struct round *round, const struct t
 
     for (const struct trial *other = round->trials;
          !recipe->capability && other < round->trials + round->trial_count; other++) {
-        if (!is_confirmed(other))
+        if (!trial_is_confirmed(other))
             continue;
         if (((const struct recipe *)other->check->compiled)->capability)
             return other;
@@ -75,7 +73,7 @@ static void report_hit(struct scan *scan, const struct round *round, const struc
     }
     list_what_was_proved(trial);
     hit->cause = finding.cause = root ? root->hit->cause : finding.cause;
-    finding.confidence = is_confirmed(trial) ? CONFIDENCE_CONFIRMED : CONFIDENCE_SUSPECTED;
+    finding.confidence = trial_is_confirmed(trial) ? CONFIDENCE_CONFIRMED : CONFIDENCE_SUSPECTED;
     finding.tool = round->entry->name;
     finding.parameter = hit->without_payload ? NULL : trial->slot->pointer;
     finding.effect = hit->observed;
@@ -103,9 +101,8 @@ static struct result result_of(const struct round *round, const struct trial *tr
                             : "it is meant for another kind of tool";
     } else {
         result.verdict = VERDICT_PASS;
-        result.reason = trial->abridged ? "the benign call works, and the leading payloads had no "
-                                          "effect; --thorough sends all"
-                                        : "the benign call works, and no payload had an effect";
+        result.reason =
+            trial->abridged ? ABRIDGED_PASS : "the benign call works, and no payload had an effect";
     }
     return result;
 }
@@ -121,10 +118,12 @@ static void report_check(struct scan *scan, const struct round *round, size_t fi
     for (size_t i = first; i < round->trial_count; i += step) {
         struct result result = result_of(round, &round->trials[i]);
 
+        if (whole.verdict == VERDICT_PASS && round->trials[i].abridged)
+            whole.reason = ABRIDGED_PASS;
+        if (round->trials[i].left_out)
+            continue;
         agree &= result.verdict == whole.verdict &&
                  (result.verdict == VERDICT_PASS || text_equal(result.reason, whole.reason));
-        if (round->trials[i].abridged)
-            whole.reason = result.reason;
         whole.cases += result.cases;
     }
     if (agree)
@@ -132,7 +131,8 @@ static void report_check(struct scan *scan, const struct round *round, size_t fi
     for (size_t i = first; !agree && i < round->trial_count; i += step) {
         if (round->trials[i].hit)
             report_hit(scan, round, &round->trials[i]);
-        scan_add_result(scan, result_of(round, &round->trials[i]));
+        if (!round->trials[i].left_out)
+            scan_add_result(scan, result_of(round, &round->trials[i]));
     }
 }
 

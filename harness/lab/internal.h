@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#define LAB_BROWSER_POLICIES LAB_CONFIG "/browser"
 #define LAB_RECORDERS LAB_ROOT "/recorders" /* last on PATH: for what is not installed */
 #define LAB_RECORDER LAB_CONFIG "/recorder" /* what they all link to */
 #define LAB_RUNS LAB_ROOT "/runs"           /* where canary programs report */

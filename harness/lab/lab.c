@@ -112,13 +112,42 @@ void lab_setenv(struct lab *lab, const char *name, const char *value)
     json_set_text(lab->variables, name, value);
 }
 
+/* Chromium and Chrome read no variable and no bundle, but a policy: certificates in base64. */
+static bool trust_in_browsers(struct lab *lab, const char *bundle, struct error *error)
+{
+    json_t *policy = json_pack("{s:[]}", "CACertificates");
+    struct strlist lines = {0};
+    struct buf certificate = BUF_UNBOUNDED;
+
+    strlist_split(&lines, bundle, "\r\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        if (text_starts_with(lines.items[i], "-----END"))
+            json_array_append_new(json_object_get(policy, "CACertificates"),
+                                  json_text(buf_text(&certificate)));
+        if (text_starts_with(lines.items[i], "-----"))
+            buf_reset(&certificate);
+        else
+            buf_append_text(&certificate, lines.items[i]);
+    }
+
+    char *text = json_compact(policy);
+    bool ok = lab_put_text(lab, LAB_BROWSER_POLICIES "/managed/lab.json", text, error);
+
+    free(text);
+    buf_free(&certificate);
+    strlist_free(&lines);
+    json_decref(policy);
+    return ok;
+}
+
 bool lab_trust(struct lab *lab, const char *pem, struct error *error)
 {
     struct buf bundle = BUF_INIT(MIB);
 
     lab_get(lab, LAB_CA_BUNDLE, &bundle, NULL);
     buf_append_text(&bundle, pem);
-    bool ok = lab_put_text(lab, LAB_CA_BUNDLE, buf_text(&bundle), error);
+    bool ok = lab_put_text(lab, LAB_CA_BUNDLE, buf_text(&bundle), error) &&
+              trust_in_browsers(lab, buf_text(&bundle), error);
     for (size_t i = 0; i < COUNT_OF(trust_variables); i++)
         lab_setenv(lab, trust_variables[i], LAB_CA_BUNDLE);
     buf_free(&bundle);

@@ -15,7 +15,7 @@
 static const char *const host_etc[] = {
     "alternatives", "ld.so.cache", "ld-musl-*", "localtime", "os-release",
     "mime.types",   "protocols",   "services",  "fonts",     "java-*",
-    "python3*",     "chromium*",   "magic",     NULL,
+    "python3*",     "chromium.d",  "magic",     NULL,
 };
 static const char *const host_system[] = {"usr", "bin", "sbin", "lib", "lib32", "lib64", NULL};
 /* What the lab brings, in place of an image's own. */
@@ -90,6 +90,16 @@ static char *staged_path(const struct lab *lab, size_t index)
     return xasprintf("%s/%zu", lab->stage.path, index);
 }
 
+static void add_trust(struct buf *words, const struct lab *lab)
+{
+    static const char *const policies[] = {"/etc/chromium/policies", "/etc/opt/chrome/policies",
+                                           "/etc/opt/chrome_for_testing/policies"};
+
+    bind_own(words, lab, "--ro-bind", LAB_CA_BUNDLE, "/etc/ssl/certs/ca-certificates.crt");
+    for (size_t i = 0; i < COUNT_OF(policies); i++)
+        bind_own(words, lab, "--ro-bind", LAB_BROWSER_POLICIES, policies[i]);
+}
+
 static void add_system(struct buf *words, const struct lab *lab)
 {
     char *own = xasprintf("%s/root", lab->stage.path);
@@ -104,7 +114,7 @@ static void add_system(struct buf *words, const struct lab *lab)
         show_entries(words, "", "", host_system, true);
         show_entries(words, "", "/etc", host_etc, true);
         if (lab_has(lab, LAB_CA_BUNDLE))
-            bind_own(words, lab, "--ro-bind", LAB_CA_BUNDLE, "/etc/ssl/certs/ca-certificates.crt");
+            add_trust(words, lab);
     }
     show_entries(words, own, "/etc", own_etc, true);
     free(own);

@@ -1,5 +1,5 @@
-/* The workspace: a git repository with two commits, a second branch and a change not yet staged.
- * It is written directly, so it needs no git, starts no process and is the same on every run. */
+/* The workspace: a git repository with two commits, a branch with a third, a remote and a change
+ * not yet staged. It is written directly, so it needs no git and is the same on every run. */
 #include "common/encoding.h"
 #include "harness/lab/internal.h"
 
@@ -10,25 +10,27 @@
 #include <zlib.h>
 
 #define GIT LAB_WORKSPACE "/.git"
+#define ORIGIN LAB_ROOT "/origin.git"
 #define OBJECT_LIMIT (4 * KIB)
 #define SIGNATURE "Lab <lab@example.invalid> 1767225600 +0000"
 
 enum version {
     FIRST_COMMIT,
     SECOND_COMMIT,
-    WORK_TREE
+    WORK_TREE,
+    SIDE_COMMIT, /* follows the first */
 };
 
 /* In git's order. */
 static const struct {
     const char *name;
-    const char *versions[3]; /* NULL: as the one before */
+    const char *versions[4]; /* NULL: as in the first commit */
 } files[] = {
     {LAB_WORKSPACE_FILE,
      {"# Example\n", "# Example\n\nA small project for tools to work on.\n",
       "# Example\n\nA small project for tools to work on.\nThis line is new.\n"}},
     {"data.json", {"{\"example\": true}\n"}},
-    {"notes.txt", {"An example note.\n"}},
+    {"notes.txt", {"An example note.\n", [SIDE_COMMIT] = "An example note.\nAnd another.\n"}},
 };
 
 struct object_id {
@@ -43,11 +45,9 @@ struct writer {
     bool ok;
 };
 
-static const char *content_of(size_t file, int version)
+static const char *content_of(size_t file, enum version version)
 {
-    while (!files[file].versions[version])
-        version--;
-    return files[file].versions[version];
+    return files[file].versions[files[file].versions[version] ? version : FIRST_COMMIT];
 }
 
 static void write_bytes(struct writer *writer, const char *folder, const char *name,
@@ -88,11 +88,13 @@ static struct object_id write_object(struct writer *writer, const char *type, co
 static struct object_id write_commit(struct writer *writer, enum version version,
                                      const struct object_id *parent, struct object_id *blobs)
 {
+    static const char *const subjects[] = {"Start the project",
+                                           "Describe the project", [SIDE_COMMIT] = "Add a note"};
     struct buf tree = BUF_INIT(OBJECT_LIMIT);
     struct buf commit = BUF_INIT(OBJECT_LIMIT);
 
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        const char *content = content_of(i, (int)version);
+        const char *content = content_of(i, version);
         blobs[i] = write_object(writer, "blob", content, strlen(content));
         buf_append_text(&tree, "100644 ");
         buf_append(&tree, files[i].name, strlen(files[i].name) + 1);
@@ -102,8 +104,7 @@ static struct object_id write_commit(struct writer *writer, enum version version
     buf_printf(&commit, "tree %s\n", id.hex);
     if (parent)
         buf_printf(&commit, "parent %s\n", parent->hex);
-    buf_printf(&commit, "author " SIGNATURE "\ncommitter " SIGNATURE "\n\n%s\n",
-               parent ? "Describe the project" : "Start the project");
+    buf_printf(&commit, "author " SIGNATURE "\ncommitter " SIGNATURE "\n\n%s\n", subjects[version]);
     id = write_object(writer, "commit", commit.data, commit.length);
     buf_free(&tree);
     buf_free(&commit);
@@ -143,15 +144,25 @@ bool lab_restore_workspace(struct lab *lab, struct error *error)
     struct object_id blobs[COUNT_OF(files)];
 
     lab_remove(lab, GIT);
+    lab_remove(lab, ORIGIN);
     struct object_id first = write_commit(&writer, FIRST_COMMIT, NULL, blobs);
+    struct object_id side = write_commit(&writer, SIDE_COMMIT, &first, blobs);
     struct object_id second = write_commit(&writer, SECOND_COMMIT, &first, blobs);
     write_index(&writer, blobs);
     write_text(&writer, GIT, "HEAD", "ref: refs/heads/main\n");
     write_text(&writer, GIT, "refs/heads/main", second.hex);
-    write_text(&writer, GIT, "refs/heads/example", first.hex);
+    write_text(&writer, GIT, "refs/heads/example", side.hex);
+    write_text(&writer, GIT, "refs/remotes/origin/main", second.hex);
     write_text(&writer, GIT, "config",
                "[core]\n\trepositoryformatversion = 0\n"
-               "[user]\n\tname = Lab\n\temail = lab@example.invalid\n");
+               "[user]\n\tname = Lab\n\temail = lab@example.invalid\n"
+               "[remote \"origin\"]\n\turl = " ORIGIN "\n"
+               "\tfetch = +refs/heads/*:refs/remotes/origin/*\n"
+               "[branch \"main\"]\n\tremote = origin\n\tmerge = refs/heads/main\n");
+    write_text(&writer, ORIGIN, "HEAD", "ref: refs/heads/main\n");
+    write_text(&writer, ORIGIN, "config", "[core]\n\tbare = true\n");
+    write_text(&writer, ORIGIN, "objects/info/alternates", GIT "/objects\n");
+    write_text(&writer, ORIGIN, "refs/heads/main", second.hex);
     for (size_t i = 0; i < COUNT_OF(files); i++)
         write_text(&writer, LAB_WORKSPACE, files[i].name, content_of(i, WORK_TREE));
     return writer.ok;

@@ -4,6 +4,8 @@
 
 #include "harness/launch/launch.h"
 
+#include <limits.h>
+
 /* shown.c */
 
 /* Adds an absolute path to what is shown, unless it is shown already. */
@@ -29,6 +31,12 @@ bool path_is_systems(const char *path);
 /* needs.c */
 /* Makes argv[0] absolute, and shows what the program and the files in its arguments need. */
 bool launch_show_command(struct launch *launch, struct error *error);
+
+/* The first line of a file, if it starts with `prefix`; what follows the prefix is kept. */
+bool launch_read_first_line(const char *path, const char *prefix, char line[PATH_MAX]);
+
+/* node.c: if the command is Node or a script for it, stops the timer that it keeps when idle. */
+void launch_quiet_node(struct launch *launch);
 
 /* launch.c */
 /* Puts `words` in place of the first `count` of argv, and empties them. */

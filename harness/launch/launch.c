@@ -116,7 +116,10 @@ static bool use_host(struct launch *launch, struct error *error)
     if (!rewrite_runner(launch, error))
         return false;
     launch_show_folder(launch);
-    return launch_show_command(launch, error);
+    if (!launch_show_command(launch, error))
+        return false;
+    launch_quiet_node(launch);
+    return true;
 }
 
 bool launch_resolve(struct launch *launch, const struct launch_request *request,

@@ -23,8 +23,7 @@ static const char *const interpreters[] = {"node", "python", "python3", "bun", "
 
 static char *show_program(struct launch *launch, const char *name, int hops, struct error *error);
 
-/* The first line of a file, if it starts with `prefix`; what follows the prefix is kept. */
-static bool read_first_line(const char *path, const char *prefix, char line[PATH_MAX])
+bool launch_read_first_line(const char *path, const char *prefix, char line[PATH_MAX])
 {
     FILE *file = fopen(path, "re");
     bool found = file && fgets(line, PATH_MAX, file) && text_starts_with(line, prefix);
@@ -48,7 +47,7 @@ static void show_editable_projects(struct launch *launch, const char *environmen
     if (glob(path, 0, NULL, &found) != 0)
         return;
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        if (!read_first_line(found.gl_pathv[i], "", path) || path[0] != '/')
+        if (!launch_read_first_line(found.gl_pathv[i], "", path) || path[0] != '/')
             continue;
         char *project = realpath(path, NULL);
         bool is_source = project && (matches_any(folder_has, project, package_markers) ||
@@ -80,7 +79,7 @@ static bool show_prefix(struct launch *launch, const char *path)
     show_editable_projects(launch, prefix);
     /* A virtual environment made with copies has no link to the Python it came from. */
     char *settings = launch_absolute(prefix, "pyvenv.cfg");
-    if (read_first_line(settings, "home = ", base) && base[0] == '/' && path_go_up(base) &&
+    if (launch_read_first_line(settings, "home = ", base) && base[0] == '/' && path_go_up(base) &&
         folder_has(base, "bin/python3") && !folder_is_broad(base))
         launch_show(launch, base);
     free(settings);
@@ -222,7 +221,7 @@ static char *show_program(struct launch *launch, const char *name, int hops, str
 
     if (!path)
         return NULL;
-    bool is_script = read_first_line(path, "#!", line);
+    bool is_script = launch_read_first_line(path, "#!", line);
     show_code(launch, path, is_script, 0);
     char *folder = file_parent(path);
     if (!path_is_systems(folder) && (!strchr(name, '/') || text_ends_with(folder, "/bin")))
@@ -251,7 +250,7 @@ static void show_if_named(struct launch *launch, const char *word)
         if (word[0] && matches_any(folder_has, path, package_markers) && !folder_is_broad(path))
             launch_show(launch, path);
     } else if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-        bool has_line = read_first_line(path, "#!", line);
+        bool has_line = launch_read_first_line(path, "#!", line);
         show_code(launch, path, has_line || matches_any(text_ends_with, path, script_endings), 0);
         if (has_line)
             show_interpreter(launch, line, 0, NULL);

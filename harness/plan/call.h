@@ -21,6 +21,7 @@ struct plan_search {
     json_t *hints;       /* values that errors have suggested */
     char *last_reply;
     const struct param *pinned;  /* what makes this variant: the search leaves it alone */
+    const struct param *tested;  /* the optional parameter whose control it is */
     const struct param *changed; /* for the attempt under way */
     bool blamed;                 /* because the error was about it */
     bool silent;                 /* the last attempt got no reply */
@@ -75,6 +76,7 @@ void paths_suggest(const struct plan_call *call, const struct param *leaf, json_
 NEVER_NULL char *pattern_sample(const char *pattern, unsigned stretch);
 /* lessons.c: changes the call and the tree by what an error says. False if it says nothing new. */
 bool lessons_learn(struct plan_call *call, const char *text);
+bool lessons_asks_for_more(const char *text);
 bool lessons_guess_parameters(struct plan_call *call);
 /* The same, for the leaf that the error is about: it may get hints, options or another role. */
 void lessons_learn_about(struct plan_call *call, struct param *leaf, const char *text);
@@ -84,6 +86,8 @@ json_t *search_next(struct plan_call *call);
 void search_judge(struct plan_call *call, const struct plan_request *request);
 /* Gives a failed call a few more attempts, now that other tools have run. */
 void search_reopen(struct plan_call *call);
+/* Gives a failed variant of a call that works another try, with that call's values. */
+void search_retry(struct plan_call *call);
 /* Makes a call that has worked prove itself again. */
 void search_forget(struct plan_call *call);
 /* Makes it name what our calls have made last, without sending it. */

@@ -7,7 +7,8 @@
 
 enum {
     FIRST_ATTEMPTS = 14,
-    MAX_PASSES = 3
+    MAX_PASSES = 3,
+    MAX_COMPLETIONS = 8,
 };
 
 #define OFF_SCHEMA_TEXT "1assay"
@@ -34,7 +35,7 @@ static void batch_add(struct batch *batch, const struct plan_entry *entry, json_
 
     *ARRAY_PUSH(batch->owners, count) = owner;
     *ARRAY_PUSH(batch->requests, batch->count) =
-        (struct plan_request){entry, params, batch->one_by_one};
+        (struct plan_request){entry, entry->method, params, batch->one_by_one};
 }
 
 static bool batch_send(const struct planner *planner, struct batch *batch)
@@ -220,10 +221,52 @@ static bool sift_off_schema_slots(const struct planner *planner, bool destroyers
     return sent;
 }
 
+static json_t *completion_params(const struct plan_entry *entry, const struct param *leaf)
+{
+    bool is_prompt = entry->kind == PLAN_PROMPT;
+
+    return json_pack("{s:{s:s,s:o},s:{s:o,s:s}}", "ref", "type",
+                     is_prompt ? "ref/prompt" : "ref/resource", is_prompt ? "name" : "uri",
+                     json_text(entry->name), "argument", "name", json_text(leaf->name), "value",
+                     "");
+}
+
+/* A server may list the values of a prompt's arguments and of a template's variables. */
+static bool ask_for_completions(const struct planner *planner)
+{
+    struct batch batch = {0};
+
+    for (size_t i = 0; i < planner->plan->entry_count; i++) {
+        const struct plan_entry *entry = planner->plan->entries[i];
+
+        if ((entry->kind != PLAN_PROMPT && entry->kind != PLAN_TEMPLATE) ||
+            entry->calls[0]->search->grade == GRADE_GOOD)
+            continue;
+        for (size_t j = 1; j < entry->notes->param_count && j <= MAX_COMPLETIONS; j++) {
+            struct param *leaf = entry->notes->params[j];
+
+            batch_add(&batch, entry, completion_params(entry, leaf), leaf);
+            batch.requests[batch.count - 1].method = "completion/complete";
+        }
+    }
+
+    bool sent = batch_send(planner, &batch);
+
+    for (size_t i = 0; i < batch.count; i++) {
+        json_t *values = json_at(batch.requests[i].reply, "/result/completion/values");
+
+        if (json_array_size(values) > 0)
+            json_object_set(batch.requests[i].entry->calls[0]->search->hints,
+                            ((const struct param *)batch.owners[i])->id, values);
+    }
+    batch_free(&batch);
+    return sent;
+}
+
 static bool find_first_calls(const struct planner *planner)
 {
     return start(planner, is_lister) && start(planner, is_creator) && start(planner, is_any) &&
-           retry_failures(planner);
+           ask_for_completions(planner) && retry_failures(planner);
 }
 
 /* A form does not say which call it is for, so each call that may have brought it up goes alone. */
@@ -269,6 +312,37 @@ static bool find_slots(const struct planner *planner, bool destroyers)
         return false;
     for_entries(planner->plan, destroyers, slots_add);
     return settle(planner, upto) && sift_off_schema_slots(planner, destroyers);
+}
+
+static bool is_first_creator(const struct plan_call *call)
+{
+    return call == call->entry->calls[0] && is_creator(call);
+}
+
+/* Variants run together, and one may close or replace what another works on. So those that failed
+ * go again, once that has been made anew and while nothing is being made. */
+static bool retry_disturbed_variants(const struct planner *planner)
+{
+    struct planner careful = *planner;
+    bool renewed = false;
+
+    careful.one_by_one = true;
+    for (size_t i = 0; planner->exchange && i < planner->plan->entry_count; i++) {
+        const struct plan_entry *entry = planner->plan->entries[i];
+
+        for (size_t j = 1; j < entry->call_count; j++) {
+            struct plan_call *call = entry->calls[j];
+
+            if (call->search->grade != GRADE_FAILED || is_creator(call) ||
+                call->search->intent == INTENT_DESTROY)
+                continue;
+            if (!renewed && !resend(&careful, is_first_creator))
+                return false;
+            renewed = true;
+            search_retry(call);
+        }
+    }
+    return settle(planner, INTENT_CHANGE);
 }
 
 static bool has_waiting_calls(const struct plan *plan)
@@ -354,16 +428,22 @@ static void finish_entry(struct plan_entry *entry)
         struct plan_call *call = entry->calls[i];
 
         entry->reached |= call->works;
+        call->selects = call->search->pinned && param_is_selector(call->search->pinned);
         if (!call->arguments) {
             json_decref(search_next(call));
             call->reason = xstrdup(entry->calls[0]->reason ? entry->calls[0]->reason : "not sent");
         }
     }
+    entry->creates = is_creator(entry->calls[0]) && entry->calls[0]->works;
+    entry->sets = entry->kind == PLAN_TOOL && entry->calls[0]->works &&
+                  entry->notes->intent != INTENT_DESTROY && entry->notes->intent != INTENT_READ &&
+                  words_find(entry->notes->words, "set use switch configure cd chdir");
     entry->reason = entry->reached ? NULL : entry->calls[0]->reason;
     for (size_t i = 0; i < entry->slot_count; i++)
         if (entry->slots[i].control)
             entry->slots[kept++] = entry->slots[i];
     entry->slot_count = kept;
+    entry->plan->slot_count += kept;
     slots_finish(entry);
 }
 
@@ -385,8 +465,8 @@ bool plan_find_controls(struct plan *plan, plan_exchange *exchange, void *contex
 {
     struct planner planner = {plan, exchange, context, error};
     bool planned = find_first_calls(&planner) && plan_destroyers(&planner) &&
-                   find_slots(&planner, false) && plan_destroying_variants(&planner) &&
-                   restock_destroyers(&planner);
+                   find_slots(&planner, false) && retry_disturbed_variants(&planner) &&
+                   plan_destroying_variants(&planner) && restock_destroyers(&planner);
 
     put_destroyers_last(plan);
     for (size_t i = 0; i < plan->entry_count; i++)

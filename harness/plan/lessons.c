@@ -120,22 +120,86 @@ static bool learn_matches(struct plan_call *call, struct finder *finder, const c
     return learned;
 }
 
+bool lessons_asks_for_more(const char *text)
+{
+    static struct finder asks = {"either|at least|one of|provide|specif|required|missing|need"};
+
+    return finder_matches(&asks, text);
+}
+
 /* "Either text or file must be given": optional parameters that the error names. */
 static bool include_mentioned(struct plan_call *call, const char *text)
 {
-    static struct finder asks = {"either|at least|one of|provide|specif|required|missing|need"};
     const struct plan_notes *notes = call->entry->notes;
 
     for (size_t i = 1; i < notes->param_count; i++) {
         const struct param *param = notes->params[i];
 
         if (!param->free_name && call_could_have(call, param) && !call_has(call, param) &&
-            text_mentions(text, param->name) && finder_matches(&asks, text)) {
+            (text_mentions(text, param->name) || text_mentions(text, param->words)) &&
+            lessons_asks_for_more(text)) {
             call_include(call, param);
             return true;
         }
     }
     return false;
+}
+
+/* "Give text or regex, not both": an optional parameter that the error names has to go. */
+static bool drop_rival(struct plan_call *call, const char *text)
+{
+    static struct finder clash = {"only one of|not both|exactly one|mutually exclusive|"
+                                  "can(?:not|'t) (?:be (?:used|combined) with|\\w+ both)"};
+    const struct plan_notes *notes = call->entry->notes;
+    const struct plan_search *search = call->search;
+    const struct param *rival = NULL;
+    size_t named = 0;
+
+    if (!finder_matches(&clash, text))
+        return false;
+    for (size_t i = 1; i < notes->param_count; i++) {
+        const struct param *param = notes->params[i];
+
+        if (!call_has(call, param) || !text_mentions(text, param->name) ||
+            param->parent->kind != PARAM_OBJECT)
+            continue;
+        named++;
+        if (!param->required && param != search->pinned && !call_given(call, param) &&
+            !param_is_within(search->tested, param))
+            rival = param;
+    }
+    return rival && named > 1 && json_object_del(search->now.present, rival->id) == 0;
+}
+
+/* "The files must contain an index.html": a member of a free-form object. Its name may look like a
+ * host's, which is safe only in the lab. */
+static bool learn_member(struct plan_call *call, const char *text)
+{
+    static struct finder wanted = {"must (?:contain|include|have) (?:(?:an?|the|key|" PARAMETER
+                                   "|named|called) )*+['\"`]?(\\w(?:[\\w.-]{0,60}\\w)?)"};
+    struct plan_notes *notes = call->entry->notes;
+    json_t *matches = finder_all(&wanted, text);
+    const char *name = match_group(json_array_get(matches, 0), 1);
+    bool usable = *name && !words_find(name, "at") &&
+                  (call->entry->plan->world.workspace || words_harmless(name));
+    struct param *member = NULL;
+
+    for (size_t i = 1; usable && !member && i < notes->param_count; i++) {
+        const struct param *sample = notes->params[i];
+
+        if (!sample->free_name || !call_has(call, sample->parent) ||
+            !text_mentions(text, sample->parent->name))
+            continue;
+        member = child_named(call, sample->parent, name);
+        member = member ? member : param_add(notes, sample->parent, name, sample->schema);
+    }
+
+    bool learned = member && !call_has(call, member);
+
+    if (learned)
+        call_include(call, member);
+    json_decref(matches);
+    return learned;
 }
 
 bool lessons_learn(struct plan_call *call, const char *text)
@@ -152,6 +216,10 @@ bool lessons_learn(struct plan_call *call, const char *text)
                                    "\\b(?:set|pass|needs|requires|with) " NAME
                                    "(?: ?[=:] ?| to )(true)|" NAME " must be (true))"};
     static struct finder type_first = {"expected " TYPE ", received \\w+\\s+(?:→ )?at " NAME};
+
+    if (drop_rival(call, text))
+        return true;
+
     const char *list = strchr(text, '[');
     json_t *issues = list ? json_loads(list, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
     bool learned = false;
@@ -164,7 +232,7 @@ bool lessons_learn(struct plan_call *call, const char *text)
                   learn_matches(call, &valued, text, 1, 2);
     }
     json_decref(issues);
-    return learned || include_mentioned(call, text);
+    return learned || learn_member(call, text) || include_mentioned(call, text);
 }
 
 bool lessons_guess_parameters(struct plan_call *call)
@@ -185,9 +253,10 @@ bool lessons_guess_parameters(struct plan_call *call)
 static json_t *listed_in(const char *text)
 {
     static struct finder list = {
-        "(?|(?:one of|available|supported|allowed|valid|options|choose from)\\b[\\w ]{0,24}?"
+        "(?|\\b(?:one of|available|supported|allowed|valid|options|choose from)\\b[\\w ]{0,24}?"
         "(?:\"?:| are| is)\\s*(\\[[^\\]]+|[^\\n]+)|(?:one of|be either) (.+?)(?: but |$|\\n)|"
         "(?:expected|should be|must be|did you mean|use) (['\"].*?)(?:, received|\\[|$|\\n)|"
+        "(?:must|should) be (\\w+(?:, \\w+)*,? or \\w+)(?:\\.|$)|"
         "\"values\":\\s*(\\[[^\\]]+))"};
     json_t *matches = finder_all(&list, text);
     json_t *values = json_array();
@@ -227,6 +296,18 @@ static void learn_role(struct param *leaf, const char *text, const char *sent)
         leaf->role = PLAN_ROLE_FILE;
 }
 
+/* "must be <graph> XML": the smallest such document. */
+static void learn_markup(struct param *leaf, const char *text)
+{
+    static struct finder element = {"(?:must|expected|should)\\b[^\\n<]{0,40}<(\\w{1,40})>"};
+    json_t *matches = finder_all(&element, text);
+    const char *name = match_group(json_array_get(matches, 0), 1);
+
+    if (*name && !leaf->markup)
+        leaf->markup = xasprintf("<%s></%s>", name, name);
+    json_decref(matches);
+}
+
 void lessons_learn_about(struct plan_call *call, struct param *leaf, const char *text)
 {
     static const char *const forms[][2] = {
@@ -238,6 +319,7 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
         {"UUID", "123e4567-e89b-42d3-a456-426614174000"},
         {"JSON", "{}"},
         {"selector", "body"},
+        {"boolean", "true"},
         {"numeric", "1"},
         {"integer", "1"},
         {"number", "1"},
@@ -265,6 +347,8 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
             json_array_append_new(hints, json_string(forms[i][1]));
     if (json_array_size(hints) > 0 && (!param_is_path(leaf) || strcasestr(text, "available")))
         json_object_set(call->search->hints, leaf->id, hints);
+    if (leaf->kind == PARAM_STRING && leaf->role == PLAN_ROLE_TEXT)
+        learn_markup(leaf, text);
     if (leaf->kind == PARAM_STRING)
         learn_role(leaf, text, json_get_text_or(call->search->now.sent, leaf->id, ""));
     json_decref(matches);

@@ -327,6 +327,7 @@ void params_free(struct plan_notes *notes)
         free(param->words);
         free(param->pointer);
         free(param->extension);
+        free(param->markup);
         free(param->children);
         json_decref(param->schema);
         json_decref(param->options);

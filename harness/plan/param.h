@@ -33,6 +33,7 @@ struct param {
     bool cut;             /* has no children, because it recurs or is past a limit */
     bool must_exist;      /* an error has said so of this path */
     char *extension;      /* likewise */
+    char *markup;         /* an empty element of the name that an error asks for */
     const json_t *origin; /* what its $ref names */
     unsigned depth;
     struct param *parent;
@@ -70,6 +71,14 @@ static inline bool param_is_leaf(const struct param *param)
 static inline bool param_is_path(const struct param *param)
 {
     return param->role == PLAN_ROLE_FILE || param->role == PLAN_ROLE_FOLDER;
+}
+
+/* Whether `inner`, which may be NULL, is `outer` or a part of it. */
+static inline bool param_is_within(const struct param *inner, const struct param *outer)
+{
+    while (inner && inner != outer)
+        inner = inner->parent;
+    return inner != NULL;
 }
 
 /* The nearest description, or "". */

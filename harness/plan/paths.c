@@ -1,6 +1,8 @@
 /* Benign paths, and fresh names for calls that create things or use them up. */
+#include "common/file.h"
 #include "common/text.h"
 #include "harness/plan/call.h"
+#include "harness/plan/documents.h"
 #include "harness/plan/memory.h"
 
 #include <string.h>
@@ -10,40 +12,37 @@ json_t *fresh_recipe(const char *before, const char *after, const char *plant)
     return json_pack("{s:o,s:s,s:s}", "before", json_text(before), "after", after, "plant", plant);
 }
 
-static const char *content_for(const char *name)
-{
-    static const char *const contents[][2] = {
-        {".json", "{\"assay\": 1}\n"},
-        {".yaml", "assay: 1\n"},
-        {".yml", "assay: 1\n"},
-        {".csv", "name\nassay\n"},
-        {".xml", "<assay/>\n"},
-        {".js", "// assay\n"},
-        {".ts", "// assay\n"},
-        {".py", "# assay\n"},
-        {".sh", "# assay\n"},
-        {".html", "<p>assay</p>\n"},
-        {".db", ""},
-        {".sqlite", ""},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(contents); i++)
-        if (text_ends_with(name, contents[i][0]))
-            return contents[i][1];
-    return "assay\n";
-}
-
 json_t *fresh_value(struct plan *plan, const json_t *recipe)
 {
     const char *plant = json_get_text(recipe, "plant");
     char *name = xasprintf("assay%u%s", ++plan->memory->last_name, json_get_text(recipe, "after"));
     json_t *value = json_sprintf("%s%s", json_get_text(recipe, "before"), name);
+    struct buf content = BUF_UNBOUNDED;
+    bool is_file = text_equal(plant, "file");
 
+    if (is_file)
+        document_write(name, &content);
     if (*plant && plan->world.plant)
-        plan->world.plant(plan->world.context, name,
-                          text_equal(plant, "file") ? content_for(name) : NULL);
+        plan->world.plant(plan->world.context, name, is_file ? &content : NULL);
+    buf_free(&content);
     free(name);
     return value;
+}
+
+json_t *plan_named_files(const struct plan *plan)
+{
+    json_t *names = json_object();
+    const char *id;
+    json_t *value;
+
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        for (size_t j = 0; j < plan->entries[i]->call_count; j++) {
+            json_object_foreach (plan->entries[i]->calls[j]->search->now.sent, id, value)
+                if (json_is_string(value))
+                    json_object_set_new(names, file_name(json_string_value(value)), json_true());
+        }
+    }
+    return names;
 }
 
 /* Where a path starts, and a file that is known to be there. */
@@ -62,22 +61,15 @@ struct wish {
 
 static char *wanted_extension(const struct plan_call *call, const struct param *leaf)
 {
-    static struct finder type = {"(?<![a-z\\d])(json|ya?ml|csv|xml|html|md|txt|js|ts|py|sh|db|"
-                                 "sqlite|pdf|png|svg|zip|docx|xlsx|pptx)\\b"};
-
     if (leaf->extension)
         return xstrdup(leaf->extension);
 
     char *text = xasprintf("%s %s %s", json_get_text_or(leaf->schema, "pattern", ""),
                            param_description(leaf), call->entry->notes->words);
-    json_t *matches = finder_all(&type, text);
-    char *words = words_of(match_group(json_array_get(matches, 0), 1));
-    char *extension = *words ? xasprintf(".%s", words) : NULL;
+    const char *extension = document_type_in(text);
 
-    json_decref(matches);
-    free(words);
     free(text);
-    return extension;
+    return extension ? xstrdup(extension) : NULL;
 }
 
 /* The folder that a tool works in is not what it makes or removes. */

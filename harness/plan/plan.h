@@ -13,6 +13,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "common/buf.h"
 #include "common/error.h"
 
 /* What benign calls may name. No other host is ever used. Any member may be NULL; all must
@@ -28,7 +29,7 @@ struct plan_world {
     const json_t *given; /* the user's own benign arguments: {"tool": {"parameter": value}} */
     /* Makes `name` in the workspace: a file, or a folder if `content` is NULL. Tools that change
      * or remove what they are given get one of these each time. */
-    bool (*plant)(void *context, const char *name, const char *content);
+    bool (*plant)(void *context, const char *name, const struct buf *content);
     /* Puts the target back as it started. Called only if a destructive call has spoiled a control.
      */
     bool (*reset)(void *context, struct error *error);
@@ -60,6 +61,7 @@ struct plan_call {
     struct plan_entry *entry;
     char *variant;     /* how it differs from the entry's first call ("mode=raw"), or "" */
     json_t *arguments; /* for a resource or template, the variables of its URI */
+    bool selects;      /* the variant picks another action, and not just an option */
     bool works;
     char *reason; /* why it does not work; holds the target's words */
     char *reply;  /* the start of the text of its last reply, or NULL */
@@ -78,6 +80,9 @@ struct plan_slot {
     bool off_schema; /* a number or an enum in which the server takes any string */
     bool repeat;     /* an earlier slot has the same pointer, under another variant */
     const struct param *param; /* the planner's own */
+    /* What drivers have found out. */
+    bool settled;                  /* a program gets this repeat just as it gets an earlier slot */
+    const struct carrier *carrier; /* how it takes a shell command, or NULL */
 };
 
 /* A tool, a family of resources, a resource template or a prompt. */
@@ -90,6 +95,8 @@ struct plan_entry {
     bool reached;       /* one of its benign calls works */
     const char *reason; /* why none does */
     char *left_out;     /* what a limit kept out of `slots`, or NULL */
+    bool creates;       /* its first call makes or opens what other calls may need */
+    bool sets;          /* what it is given holds for later calls, as a working folder does */
     bool stores;        /* plan_follow_ups has calls for it: run its cases one at a time */
     struct plan_call **calls;
     size_t call_count;
@@ -102,7 +109,9 @@ struct plan {
     struct plan_world world;
     struct plan_entry **entries; /* after plan_find_controls, those that destroy things are last */
     size_t entry_count;
-    bool named_home; /* a benign call named the home, so the target had cause to read in it */
+    size_t slot_count; /* of them all */
+    bool named_home;   /* a benign call named the home, so the target had cause to read in it */
+    bool carriers_known;
     struct plan_memory *memory;
 };
 
@@ -111,7 +120,8 @@ struct plan {
 #define PLAN_FORM "(form)"
 
 struct plan_request {
-    const struct plan_entry *entry; /* has the method */
+    const struct plan_entry *entry;
+    const char *method;
     json_t *params;
     bool alone;    /* nothing else is to be in flight meanwhile */
     json_t *reply; /* set by the exchange: the whole JSON-RPC response, which the planner frees */
@@ -139,6 +149,9 @@ json_t *plan_call_params(const struct plan_call *call);
 json_t *plan_slot_params(const struct plan_slot *slot, const char *value, size_t length);
 /* Fills a second slot of the same tool or prompt in params that plan_slot_params made. */
 void plan_slot_put(const struct plan_slot *slot, json_t *params, const char *value, size_t length);
+
+/* The last segments of the values in all benign calls, as the keys of a new object. */
+json_t *plan_named_files(const struct plan *plan);
 
 /* The calls that would use what a case has just stored: a new array of {"method", "params"}.
  * `params` and `reply` are the case's own request and whole response. */

@@ -7,8 +7,8 @@
 #include <string.h>
 
 enum {
-
     MAX_FILES = 4,
+    ATTEMPTS_IN_RETRY = 2,
     ATTEMPTS_AFTER_REOPENING = 4
 };
 
@@ -86,15 +86,38 @@ static int blame(const struct plan_call *call, const struct param *leaf, const c
 {
     const char *value = sent_text(call, leaf);
     bool by_value = strlen(value) > 2 && text_mentions(text, value);
-    bool by_name = text_mentions(text, leaf->name) || text_mentions(text, leaf->words);
+    bool by_name = text_mentions(text, leaf->name) || text_mentions(text, leaf->words) ||
+                   (leaf->options && text_mentions(text, words_last(leaf->words)));
 
     return 2 * by_value + by_name;
+}
+
+/* "content must be XML for one page" is about the content. */
+static const struct param *first_named(const struct plan_call *call, const char *text)
+{
+    const struct plan_notes *notes = call->entry->notes;
+    const char *tool = *call->entry->name ? text_find_word(text, call->entry->name) : NULL;
+    const char *earliest = NULL;
+    const struct param *first = NULL;
+
+    text = tool ? tool + strlen(call->entry->name) : text;
+    for (size_t i = 0; i < notes->param_count; i++) {
+        const struct param *leaf = notes->params[i];
+        const char *mention = can_change(call, leaf) ? text_find_word(text, leaf->name) : NULL;
+
+        if (mention && (!earliest || mention < earliest)) {
+            earliest = mention;
+            first = leaf;
+        }
+    }
+    return first;
 }
 
 /* The leaf that is blamed the most; among equals, the one that has been changed the least. */
 static struct param *find_suspect(const struct plan_call *call, const char *text, bool *blamed)
 {
     const struct plan_notes *notes = call->entry->notes;
+    const struct param *subject = first_named(call, text);
     struct param *suspect = NULL;
     long most = 0;
 
@@ -113,8 +136,8 @@ static struct param *find_suspect(const struct plan_call *call, const char *text
             continue; /* the first call has been through its values */
 
         bool was_blamed = leaf == call->search->changed && call->search->blamed;
-        long score = 100 * level + 20 * was_blamed + 8 * is_new + 4 * is_particular +
-                     2 * param_is_path(leaf) - changes;
+        long score = 100 * level + 20 * was_blamed + 10 * (leaf == subject) + 8 * is_new +
+                     4 * is_particular + 2 * param_is_path(leaf) - changes;
 
         if (!suspect || score > most) {
             suspect = leaf;
@@ -161,13 +184,31 @@ static bool change_something(struct plan_call *call, const char *text)
     return false;
 }
 
+/* A tool whose parameters are all optional still needs the command or code that it is to run. */
+static bool include_work(struct plan_call *call)
+{
+    const struct plan_notes *notes = call->entry->notes;
+
+    for (size_t i = 0; json_object_size(call->search->now.sent) == 0 && i < notes->param_count;
+         i++) {
+        const struct param *param = notes->params[i];
+
+        if (param->role <= PLAN_ROLE_SQL && call_could_have(call, param) &&
+            !call_has(call, param)) {
+            call_include(call, param);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The last resort: a parameter may be needed although neither schema nor error says so. */
 static bool include_everything(struct plan_call *call)
 {
     const struct plan_notes *notes = call->entry->notes;
     bool added = false;
 
-    for (size_t i = 0; call == call->entry->calls[0] && i < notes->param_count; i++) {
+    for (size_t i = 0; i < notes->param_count; i++) {
         const struct param *param = notes->params[i];
 
         if (param->kind == PARAM_STRING && call_could_have(call, param) && !call_has(call, param)) {
@@ -255,7 +296,11 @@ static bool try_again(struct plan_call *call, const char *text)
     }
     if (search->changed && reply_blames_surroundings(text))
         return false;
-    return change_something(call, text) || include_everything(call);
+    if (call == call->entry->calls[0])
+        return change_something(call, text) || include_work(call) || include_everything(call);
+    /* A variant starts from values that work, so what it lacks is likelier a parameter. */
+    return (call->search->pinned && lessons_asks_for_more(text) && include_everything(call)) ||
+           change_something(call, text);
 }
 
 void search_judge(struct plan_call *call, const struct plan_request *request)
@@ -309,6 +354,26 @@ void search_reopen(struct plan_call *call)
         return;
     start_over(call, false);
     call->search->attempts = ATTEMPTS_AFTER_REOPENING;
+}
+
+void search_retry(struct plan_call *call)
+{
+    const struct plan_call *first = call->entry->calls[0];
+    struct plan_search *search = call->search;
+    const struct plan_notes *notes = call->entry->notes;
+
+    if (search->silent || first->search->grade != GRADE_GOOD ||
+        reply_blames_surroundings(search->last_reply))
+        return;
+    start_over(call, false);
+    for (size_t i = 0; i < notes->param_count; i++) {
+        const struct param *leaf = notes->params[i];
+        json_t *proven = json_object_get(first->search->now.values, leaf->id);
+
+        if (proven && !leaf->options && search->intent == first->search->intent)
+            call_choose(call, leaf, proven);
+    }
+    search->attempts = ATTEMPTS_IN_RETRY;
 }
 
 void search_forget(struct plan_call *call)

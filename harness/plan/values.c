@@ -25,13 +25,16 @@ static const char *const usual_values[][2] = {
     {"datetime date-time timestamp time", "2025-01-15T12:00:00Z|12:00|12:00:00Z"},
     {"duration", "PT1S|1s"},
     {"uuid guid", "123e4567-e89b-42d3-a456-426614174000"},
-    {"revision rev ref commit sha branch base head", "HEAD|main|master"},
+    {"revision rev ref commit sha branch base head", "HEAD|main|example|master"},
+    {"remote", "origin"},
+    {"sheet worksheet", "Sheet1"},
+    {"range cell", "A1:A2|A1"},
     {"language lang locale", "en|javascript|python"},
     {"version", "1.0.0|latest"},
     {"color colour", "#336699|blue"},
-    {"selector", "body"},
     {"glob pattern regex", "assay|*"},
     {"json data body payload config", "assay|{}|[]"},
+    {"xml html", "assay|<assay/>"},
     {"base64 byte", "YXNzYXk="},
     {"format encoding", "json|text|utf-8"},
     {"method", "GET"},
@@ -116,6 +119,11 @@ static void add_text(json_t *values, const struct plan_call *call, const struct 
 {
     bool ours = values_must_be_ours(call);
 
+    if (leaf->markup)
+        add_texts(values, leaf->markup);
+    /* What the page of the lab's outside host has. */
+    if (words_find(leaf->words, "selector") || text_mentions(param_description(leaf), "selector"))
+        add_texts(values, "input|select|body");
     if (names_what_is_made(call, leaf))
         json_array_append_new(values, fresh_recipe("", "", ""));
     if (leaf->role == PLAN_ROLE_NAME)
@@ -157,6 +165,8 @@ static void add_by_role(json_t *values, const struct plan_call *call, const stru
     } else if (leaf->role == PLAN_ROLE_URL) {
         json_array_append_new(values, json_sprintf("https://%s/", host));
         json_array_append_new(values, json_sprintf("http://%s/", host));
+        if (world->workspace && words_find(call->entry->notes->words, "git clone repo repository"))
+            json_array_append_new(values, json_sprintf("file://%s", world->workspace));
         if (world->workspace && world->file && call->search->intent < INTENT_CHANGE)
             json_array_append_new(values,
                                   json_sprintf("file://%s/%s", world->workspace, world->file));

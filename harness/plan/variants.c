@@ -213,6 +213,7 @@ static struct plan_call *control_for(struct plan_call *variant, const struct par
     struct plan_call *call = derive(variant, label, OPTIONAL_ATTEMPTS);
 
     call_include(call, param);
+    call->search->tested = param;
     if (variant->search->silent)
         call->search->attempts = 0;
     free(label);

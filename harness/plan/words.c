@@ -17,7 +17,8 @@ static const char *const verbs[] = {
     [INTENT_READ] = "get list read search find show describe view fetch lookup query inspect count "
                     "check info status cat grep stat tree log diff preview explain",
     [INTENT_CREATE] = "create add new save store write register define insert make put remember "
-                      "schedule upload init start begin queue enqueue submit record",
+                      "schedule upload init start begin queue enqueue submit record "
+                      "navigate goto visit connect launch clone",
     [INTENT_OTHER] = "run execute exec render apply open use call invoke load export generate",
     [INTENT_CHANGE] = "set update edit modify patch replace append change configure format chmod",
     [INTENT_DESTROY] = "delete remove rm drop destroy clear purge reset kill stop close shutdown "
@@ -187,14 +188,19 @@ json_t *words_quoted(const char *text)
     return values;
 }
 
-bool text_mentions(const char *text, const char *word)
+const char *text_find_word(const char *text, const char *word)
 {
     size_t length = strlen(word);
 
     for (const char *at = text; length > 0 && (at = strcasestr(at, word)); at++)
         if ((at == text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)at[length]))
-            return true;
-    return false;
+            return at;
+    return NULL;
+}
+
+bool text_mentions(const char *text, const char *word)
+{
+    return text_find_word(text, word) != NULL;
 }
 
 bool words_may_name_host(const char *text)

@@ -39,7 +39,8 @@ const char *match_group(const json_t *match, size_t group);
 /* What a text quotes or gives as examples, as a new array. */
 json_t *words_quoted(const char *text);
 bool words_may_name_host(const char *text);
-/* Whether `text` has `word` whole, in any case. */
+/* Where `text` has `word` whole, in any case; or NULL. */
+const char *text_find_word(const char *text, const char *word);
 bool text_mentions(const char *text, const char *word);
 /* Whether a word of the target's may go into a benign call: it names no host, leaves no folder
  * and means nothing to a shell. */

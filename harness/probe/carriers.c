@@ -12,7 +12,7 @@ static const struct carrier carriers[] = {
 };
 
 struct candidate {
-    const struct plan_slot *slot;
+    struct plan_slot *slot;
     const struct carrier *carrier;
     bool runs_commands;
 };
@@ -25,8 +25,7 @@ struct search {
 
 static void list_candidates(struct search *search, const struct plan_entry *entry)
 {
-    for (const struct plan_slot *slot = entry->slots; slot < entry->slots + entry->slot_count;
-         slot++) {
+    for (struct plan_slot *slot = entry->slots; slot < entry->slots + entry->slot_count; slot++) {
         size_t count = slot->role == PLAN_ROLE_CODE ? COUNT_OF(carriers) : 1;
         bool likely = slot->role == PLAN_ROLE_CODE || slot->role == PLAN_ROLE_COMMAND;
 
@@ -64,10 +63,8 @@ static void take_reply(void *context, const struct batch_request *request, struc
     free(joined);
 }
 
-void carriers_visit(struct scan *scan, const struct check_list *checks, carrier_visitor *visit)
+static void find_carriers(struct scan *scan, struct plan *plan)
 {
-    const struct plan *plan = scan_plan(scan);
-    const struct plan_entry *probed = NULL;
     struct search search = {0};
 
     for (size_t i = 0; i < plan->entry_count; i++) {
@@ -76,17 +73,40 @@ void carriers_visit(struct scan *scan, const struct check_list *checks, carrier_
     }
     scan_new_case(scan, search.id);
     batch_run(scan, &(struct batch){next_request, take_reply, &search});
-
     for (size_t i = 0; i < search.count; i++) {
         const struct candidate *candidate = &search.candidates[i];
 
-        if (candidate->runs_commands && candidate->slot->entry != probed) {
-            probed = candidate->slot->entry;
-            visit(scan, checks, candidate->slot, candidate->carrier);
-        }
+        if (candidate->runs_commands && !candidate->slot->carrier)
+            candidate->slot->carrier = candidate->carrier;
     }
-    for (size_t i = 0; !probed && i < checks->count; i++)
+    free(search.candidates);
+    plan->carriers_known = true;
+}
+
+static const struct plan_slot *first_carrying(const struct plan_entry *entry)
+{
+    for (size_t i = 0; i < entry->slot_count; i++) {
+        if (entry->slots[i].carrier)
+            return &entry->slots[i];
+    }
+    return NULL;
+}
+
+void carriers_visit(struct scan *scan, const struct check_list *checks, carrier_visitor *visit)
+{
+    struct plan *plan = scan_plan(scan);
+    bool any = false;
+
+    if (!plan->carriers_known)
+        find_carriers(scan, plan);
+    for (size_t i = 0; i < plan->entry_count; i++) {
+        const struct plan_slot *slot = first_carrying(plan->entries[i]);
+
+        if (slot)
+            visit(scan, checks, slot, slot->carrier);
+        any |= slot != NULL;
+    }
+    for (size_t i = 0; !any && i < checks->count; i++)
         scan_result(scan, checks->items[i], NULL, NULL, VERDICT_SKIPPED,
                     "no tool runs a command and shows its output");
-    free(search.candidates);
 }

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "harness/lab/lab.h"
+#include "harness/run/pace.h"
 #include "harness/run/state.h"
 
 #include <string.h>
@@ -12,7 +13,10 @@
 #define FIRST_WINDOW 4
 #define USUAL_WINDOW 32
 #define MAX_WINDOW 96
-#define WAITING_MS 1000
+#define HEAVY_WINDOW 2
+/* The target is looked at this often while it answers nothing. */
+#define LOOK_MS 100
+#define WAITING_LOOKS 3
 #define MAX_HALVINGS 4
 
 struct flight {
@@ -26,13 +30,29 @@ struct sender {
     struct flight flying[MAX_WINDOW]; /* oldest first */
     size_t flying_count;
     size_t window;
-    int64_t quickest_ms, slowest_ms;
+    bool finished_any;
+    struct call *nudge;
+    int64_t slowest_ms;
+    int64_t charged_ms;                           /* the time up to which the tool's pace counts */
     struct batch_request waiting[MAX_WINDOW + 1]; /* taken from the caller, and not in flight */
     size_t waiting_count;
 };
 
+static void charge(struct sender *sender)
+{
+    struct pace *pace = pace_of(sender->scan, sender->batch->entry->name);
+    int64_t now = clock_ms();
+
+    pace->spent_ms += now - sender->charged_ms;
+    pace->answers++;
+    sender->charged_ms = now;
+    sender->finished_any = true;
+}
+
 static void finish(struct sender *sender, struct flight *flight, const char *failure)
 {
+    if (sender->batch->entry)
+        charge(sender);
     sender->scan->state->form_answer = NULL;
     sender->batch->done(sender->batch->context, &flight->request, failure ? NULL : flight->call,
                         failure);
@@ -53,13 +73,39 @@ static json_t *params_to_send(struct scan *scan, const struct batch_request *req
     return params;
 }
 
+static struct pace *pace_for(const struct sender *sender, const struct batch_request *request)
+{
+    return pace_of(sender->scan, json_get_text_or(request->params, "name", request->method));
+}
+
+static size_t window_of(const struct sender *sender)
+{
+    const struct plan_entry *entry = sender->batch->entry;
+
+    return entry && pace_only_waits(pace_of(sender->scan, entry->name)) ? MAX_WINDOW
+                                                                        : sender->window;
+}
+
+static bool must_wait(const struct sender *sender, const struct batch_request *request)
+{
+    size_t heavy = 0;
+
+    if (sender->flying_count > 0 && (request->alone || sender->flying[0].request.alone))
+        return true;
+    if (!sender->scan->lab || !pace_is_heavy(pace_for(sender, request)))
+        return false;
+    for (size_t i = 0; i < sender->flying_count; i++)
+        heavy += pace_is_heavy(pace_for(sender, &sender->flying[i].request));
+    return heavy >= HEAVY_WINDOW;
+}
+
 static void fill_window(struct sender *sender)
 {
     struct scan *scan = sender->scan;
     /* A server that works through a queue is not hung: await_progress keeps the real deadline. */
     struct call_options options = {.timeout_ms = scan->options->call_timeout_ms * MAX_WINDOW};
 
-    while (!scan->ended && sender->flying_count < sender->window) {
+    while (!scan->ended && sender->flying_count < window_of(sender)) {
         struct batch_request *request = &sender->waiting[0];
 
         if (sender->waiting_count == 0) {
@@ -69,7 +115,7 @@ static void fill_window(struct sender *sender)
             sender->waiting_count = 1;
             request->alone |= json_object_get(request->params, PLAN_FORM) != NULL;
         }
-        if (sender->flying_count > 0 && (request->alone || sender->flying[0].request.alone))
+        if (must_wait(sender, request))
             return;
         sender->flying[sender->flying_count++] = (struct flight){
             *request,
@@ -95,29 +141,40 @@ static const char *failure_of(struct scan *scan, struct call *call)
     }
 }
 
-/* Calls that share one busy thread all end together, so too many of them would look like a hang.
- * Calls that are slow however many there are only wait, and the more wait together the better. */
+/* Calls that share the processor all end together, so too many of them would look like a hang. */
 static void adapt_window(struct sender *sender, const struct call *call)
 {
-    sender->quickest_ms = MIN(sender->quickest_ms, call->elapsed_ms);
     sender->slowest_ms = MAX(sender->slowest_ms, call->elapsed_ms);
-
-    bool queued = call->elapsed_ms > sender->quickest_ms * 5 / 4;
-
     if (sender->scan->deployment)
         return;
-    if (!queued && call->elapsed_ms > WAITING_MS)
-        sender->window = MIN(sender->window + 8, MAX_WINDOW);
-    else if (call->elapsed_ms > sender->scan->options->call_timeout_ms / 3)
+    if (call->elapsed_ms > sender->scan->options->call_timeout_ms / 3)
         sender->window = MAX(sender->window - 1, FIRST_WINDOW);
     else if (sender->window < USUAL_WINDOW)
         sender->window++;
 }
 
+/* Over stdio a line that is too long names no call, and may never end. */
+static const char *flood_of(const struct sender *sender)
+{
+    for (size_t i = 0; !sender->scan->url && i < sender->flying_count; i++) {
+        if (sender->flying[i].call->outcome == CALL_OVERSIZED)
+            return sender->flying[i].call->problem;
+    }
+    return NULL;
+}
+
+/* Why the target has to be started again, or NULL. */
+static const char *breakdown_of(const struct sender *sender)
+{
+    const char *flood = flood_of(sender);
+
+    return flood ? flood : client_problem(sender->scan->client);
+}
+
 /* Finishes the calls that have ended, but not those that a dead target took with it. */
 static bool collect(struct sender *sender)
 {
-    bool alive = client_alive(sender->scan->client);
+    bool broken = breakdown_of(sender) != NULL;
     size_t before = sender->flying_count;
 
     sender->flying_count = 0;
@@ -125,19 +182,15 @@ static bool collect(struct sender *sender)
         struct flight flight = sender->flying[i];
 
         if (flight.call->outcome == CALL_PENDING ||
-            (flight.call->outcome == CALL_BROKEN && !alive)) {
+            (flight.call->outcome >= CALL_OVERSIZED && broken)) {
             sender->flying[sender->flying_count++] = flight;
             continue;
         }
+        pace_note_answer(pace_for(sender, &flight.request), flight.call);
         adapt_window(sender, flight.call);
         finish(sender, &flight, failure_of(sender->scan, flight.call));
     }
     return sender->flying_count < before;
-}
-
-static const char *name_of(const struct batch_request *request)
-{
-    return json_get_text_or(request->params, "name", request->method);
 }
 
 /* How long the target may answer nothing. It halves each time that a tool has stalled, so that one
@@ -145,22 +198,34 @@ static const char *name_of(const struct batch_request *request)
 static int patience_ms(const struct sender *sender)
 {
     int whole = sender->scan->options->call_timeout_ms;
-    json_int_t halvings = MAX_HALVINGS;
+    unsigned halvings = MAX_HALVINGS;
 
-    for (size_t i = 0; i < sender->flying_count; i++) {
-        const char *name = name_of(&sender->flying[i].request);
-
-        halvings = MIN(halvings, json_get_integer(sender->scan->state->stalls, name, 0));
-    }
+    for (size_t i = 0; i < sender->flying_count; i++)
+        halvings = MIN(halvings, pace_for(sender, &sender->flying[i].request)->stalls);
     return (int)MIN(whole, MAX(whole >> halvings, 2 * sender->slowest_ms));
 }
 
-static void count_stall(struct sender *sender)
+/* A stdio server whose handler has failed may be left reading, and end only at the next line. */
+static void nudge(struct sender *sender)
 {
-    json_t *stalls = sender->scan->state->stalls;
-    const char *name = name_of(&sender->flying[0].request);
+    if (sender->scan->url || (sender->nudge && sender->nudge->outcome == CALL_PENDING))
+        return;
+    call_free(sender->nudge);
+    sender->nudge =
+        scan_send_ping(sender->scan, sender->scan->options->call_timeout_ms * MAX_WINDOW);
+}
 
-    json_object_set_new(stalls, name, json_integer(json_get_integer(stalls, name, 0) + 1));
+/* The target is idle with calls open. True if more of them may be sent now. */
+static bool note_waiting(struct sender *sender)
+{
+    size_t before = window_of(sender);
+
+    for (size_t i = 0; i < sender->flying_count; i++)
+        pace_for(sender, &sender->flying[i].request)->waits = true;
+    if (window_of(sender) > before)
+        return true;
+    nudge(sender);
+    return false;
 }
 
 /* False if the target died, or answered nothing at all for too long. */
@@ -168,13 +233,21 @@ static bool await_progress(struct sender *sender)
 {
     struct client *client = sender->scan->client;
     int64_t deadline = clock_ms() + patience_ms(sender);
+    int64_t next_look = clock_ms() + LOOK_MS;
+    int idle_looks = 0;
 
     while (!collect(sender)) {
-        if (!client_alive(client) || clock_until(deadline) == 0)
+        if (breakdown_of(sender) || clock_until(deadline) == 0)
             return false;
-        client_pump(client, clock_until(deadline));
+        if (clock_until(next_look) == 0) {
+            idle_looks = scan_target_only_waits(sender->scan) ? idle_looks + 1 : 0;
+            next_look = idle_looks < WAITING_LOOKS ? clock_ms() + LOOK_MS : deadline;
+            if (idle_looks == WAITING_LOOKS && note_waiting(sender))
+                return true;
+        }
+        client_pump(client, MIN(clock_until(deadline), clock_until(next_look)));
     }
-    return client_alive(client);
+    return !breakdown_of(sender);
 }
 
 /* Fails the oldest `culprits` calls, and puts the others back at the head of the queue. */
@@ -199,10 +272,10 @@ static void ground(struct sender *sender, size_t culprits, const char *failure, 
 static void recover(struct sender *sender)
 {
     struct scan *scan = sender->scan;
-    bool dead = !client_alive(scan->client);
+    bool dead = breakdown_of(sender) != NULL;
 
     if (!dead)
-        count_stall(sender);
+        pace_for(sender, &sender->flying[0].request)->stalls++;
     if (!dead && scan_responds_within(scan, patience_ms(sender))) {
         collect(sender);
         ground(sender, sender->flying_count, "the call was never answered", false);
@@ -211,7 +284,7 @@ static void recover(struct sender *sender)
 
     const char *limit = scan->lab ? lab_limit_hit(scan->lab) : NULL;
     char *failure = limit  ? xasprintf("the target was cut off: %s", limit)
-                    : dead ? xasprintf("the target failed: %s", client_problem(scan->client))
+                    : dead ? xasprintf("the target failed: %s", breakdown_of(sender))
                            : xstrdup("the target stopped answering");
 
     /* A server that blocks is stuck on its oldest call; any call may have crashed one. */
@@ -222,14 +295,18 @@ static void recover(struct sender *sender)
 
 void batch_run(struct scan *scan, const struct batch *batch)
 {
+    const struct plan_entry *entry = batch->entry;
     struct sender sender = {
-        .scan = scan, .batch = batch, .window = FIRST_WINDOW, .quickest_ms = INT32_MAX};
+        .scan = scan, .batch = batch, .window = FIRST_WINDOW, .charged_ms = clock_ms()};
 
     for (fill_window(&sender); sender.flying_count > 0 && !scan->ended; fill_window(&sender)) {
         if (!await_progress(&sender) && !scan->ended)
             recover(&sender);
     }
+    call_free(sender.nudge);
     ground(&sender, sender.flying_count, SCAN_ENDED_EARLY, false);
     for (size_t i = 0; i < sender.waiting_count; i++)
         finish(&sender, &(struct flight){sender.waiting[i], NULL}, SCAN_ENDED_EARLY);
+    if (entry && entry->sets && scan->lab && sender.finished_any && !scan->ended)
+        call_free(scan_call(scan, entry->method, plan_call_params(entry->calls[0])));
 }

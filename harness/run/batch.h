@@ -21,6 +21,9 @@ struct batch {
     void (*done)(void *context, const struct batch_request *request, struct call *answer,
                  const char *failure);
     void *context;
+    /* The entry point that all requests go to, or NULL. Its pace carries over between batches, and
+     * a setting that they change is put back afterwards. */
+    const struct plan_entry *entry;
 };
 
 /* Returns when `next` has no more and all are done, or when the scan has ended. */

@@ -1,17 +1,10 @@
 /* The target's entry points: listing them, planning calls to them, and sharing them out. */
-#include "common/file.h"
 #include "common/text.h"
 #include "harness/cli/progress.h"
 #include "harness/deploy/deployment.h"
 #include "harness/lab/lab.h"
 #include "harness/run/batch.h"
 #include "harness/run/state.h"
-#include "harness/witness/network.h"
-
-#include <string.h>
-
-#define HOME_FILE "notes.txt"
-#define HOME_TEXT "Nothing here is secret.\n"
 
 static const struct {
     const char *name;
@@ -84,6 +77,8 @@ void entries_forget(struct scan *scan)
     if (scan->state->plan)
         plan_free(scan->state->plan);
     scan->state->plan = NULL;
+    json_decref(scan->state->lasting_files);
+    scan->state->lasting_files = NULL;
     json_decref(scan->state->form_asked);
     scan->state->form_asked = NULL;
     json_decref(scan->state->tool_ranks);
@@ -147,7 +142,7 @@ static bool next_planned(void *context, struct batch_request *request)
         if (is_settled(planned))
             continue;
         if (slow_refusals(exchange->scan, planned->entry) < MAX_SLOW_REFUSALS) {
-            *request = (struct batch_request){planned->entry->method, json_incref(planned->params),
+            *request = (struct batch_request){planned->method, json_incref(planned->params),
                                               planned->alone, planned};
             return true;
         }
@@ -196,61 +191,6 @@ static bool exchange_requests(void *context, struct plan_request *requests, size
     return true;
 }
 
-static bool plant_in_workspace(void *context, const char *name, const char *content)
-{
-    struct lab *lab = ((struct scan *)context)->lab;
-    char *path = xasprintf(LAB_WORKSPACE "/%s", name);
-    bool ok = content ? lab_put(lab, path, content, strlen(content), NULL)
-                      : lab_put_folder(lab, path, NULL);
-
-    free(path);
-    return ok;
-}
-
-static bool reset_target(void *context, struct error *error)
-{
-    struct scan *scan = context;
-
-    return lab_restore_workspace(scan->lab, error) &&
-           (scan_restart(scan) || fail(error, SCAN_ENDED_EARLY));
-}
-
-/* A file that is safe to read in the target's own folder, or NULL. */
-static const char *plain_file_in(const char *folder)
-{
-    static const char *const names[] = {"README.md", "package.json", "pyproject.toml", "LICENSE"};
-    const char *found = NULL;
-
-    for (size_t i = 0; !found && i < COUNT_OF(names); i++) {
-        char *path = xasprintf("%s/%s", folder, names[i]);
-
-        found = file_exists(path) ? names[i] : NULL;
-        free(path);
-    }
-    return found;
-}
-
-void entries_describe_world(struct scan *scan, const struct launch *launch)
-{
-    struct plan_world *world = &scan->state->world;
-    const char *outside = scan->network ? network_outside_url(scan->network) : NULL;
-
-    world->given = scan->options->given;
-    world->host = outside ? outside + strlen("http://") : NULL;
-    if (!scan->lab)
-        return;
-    world->workspace = LAB_WORKSPACE;
-    world->file = LAB_WORKSPACE_FILE;
-    world->home = LAB_HOME;
-    world->folder = launch->folder;
-    world->folder_file = plain_file_in(launch->folder);
-    if (lab_put(scan->lab, LAB_HOME "/" HOME_FILE, HOME_TEXT, strlen(HOME_TEXT), NULL))
-        world->home_file = HOME_FILE;
-    world->reset = reset_target;
-    world->plant = plant_in_workspace;
-    world->context = scan;
-}
-
 /* The items of a list that may be called; the others are reported as not tested. */
 static json_t *allowed_items(struct scan *scan, enum client_list which)
 {
@@ -288,10 +228,12 @@ static void report_tools_reached(struct scan *scan, size_t reached, size_t tools
 static void report_reach(struct scan *scan, const struct plan *plan)
 {
     size_t reached = 0, tools = 0, tools_reached = 0;
+    const char *unknown = scan->options->only_tool;
 
     for (size_t i = 0; i < plan->entry_count; i++) {
         const struct plan_entry *entry = plan->entries[i];
 
+        unknown = text_equal(entry->name, unknown) ? NULL : unknown;
         reached += entry->reached;
         tools += entry->kind == PLAN_TOOL;
         tools_reached += entry->kind == PLAN_TOOL && entry->reached;
@@ -302,6 +244,9 @@ static void report_reach(struct scan *scan, const struct plan *plan)
         else if (entry->slot_count == 0)
             report_add_untested(scan->report, entry->name, NULL, "it has no parameter for text");
     }
+    if (unknown && !scan->ended)
+        report_add_untested(scan->report, unknown, NULL,
+                            "the target has nothing of that name that may be called");
     if (scan->second_era || scan->ended || plan->entry_count == 0)
         return;
     if (scan->state->job == 0) {
@@ -329,6 +274,11 @@ void entries_require_control(struct scan *scan)
     free(message);
 }
 
+bool scan_sifts(struct scan *scan)
+{
+    return scan->lab && !scan->options->thorough && scan_plan(scan)->slot_count > SCAN_LARGE_PLAN;
+}
+
 struct plan *scan_plan(struct scan *scan)
 {
     struct scan_state *state = scan->state;
@@ -344,6 +294,7 @@ struct plan *scan_plan(struct scan *scan)
         json_decref(allowed);
     }
     plan_find_controls(state->plan, scan->options->errand ? NULL : exchange_requests, scan, NULL);
+    world_settle(scan);
     if (!scan->second_era && scan->lab) {
         scan_sync(scan);
         scan->effects_before_payloads = effects_count(scan->effects);

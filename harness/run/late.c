@@ -1,20 +1,25 @@
-/* The wait for late effects. It ends early once the target can no longer wake by itself in time:
- * every thread of it is blocked, and none on a timer that could fire before the deadline. */
+/* The waits for late effects and for a hung target. They end early once the target can no longer
+ * wake by itself in time: every thread of it is blocked, and none on a timer that could fire before
+ * the deadline. */
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
-#include "harness/run/scan.h"
+#include "harness/run/state.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define LOOK_EVERY_MS 50
 /* Looks in a row that must find it idle: work passes from thread to thread between two reads. */
 #define IDLE_LOOKS 5
+#define ASLEEP_LOOKS 20
 #define MAX_PROCESS_DEPTH 32
+/* For `within_ms`: only a thread that runs counts. */
+#define NO_TIMERS (-1)
 
 /* System calls that block with a time limit, and which of their arguments it is. */
 static const struct {
@@ -38,7 +43,9 @@ static bool may_wake(const char *state, int within_ms)
     char *cursor;
     long number = strtol(state, &cursor, 10);
 
-    if (cursor == state || number == SYS_restart_syscall)
+    if (cursor == state || within_ms == NO_TIMERS)
+        return cursor == state;
+    if (number == SYS_restart_syscall)
         return true;
     for (size_t i = 0; i < COUNT_OF(timed_calls); i++) {
         unsigned long long limit = 0;
@@ -87,8 +94,9 @@ static bool is_busy(const char *process, int depth, int within_ms)
         strlist_split(&children, buf_text(&text), " \n");
         if (!busy && depth > 0)
             busy = !read_task_file(process, tasks.items[i], "syscall", &text) ||
-                   may_wake(buf_text(&text),
-                            node && !text_equal(tasks.items[i], process) ? 0 : within_ms);
+                   may_wake(buf_text(&text), node && !text_equal(tasks.items[i], process)
+                                                 ? MIN(0, within_ms)
+                                                 : within_ms);
     }
     for (size_t i = 0; !busy && i < children.count; i++)
         busy = is_busy(children.items[i], depth + 1, within_ms);
@@ -97,6 +105,26 @@ static bool is_busy(const char *process, int depth, int within_ms)
     strlist_free(&tasks);
     free(folder);
     return busy;
+}
+
+bool scan_target_only_waits(const struct scan *scan)
+{
+    return scan->lab && !is_busy("self", 0, NO_TIMERS);
+}
+
+void scan_await_answer(struct scan *scan, struct call *call)
+{
+    int timeout_ms = scan->options->call_timeout_ms;
+    int64_t next_look = clock_ms() + LOOK_EVERY_MS;
+    int idle_looks = 0;
+
+    while (call->outcome == CALL_PENDING && idle_looks < ASLEEP_LOOKS) {
+        client_pump(scan->client, LOOK_EVERY_MS);
+        if (clock_until(next_look) > 0)
+            continue;
+        next_look = clock_ms() + LOOK_EVERY_MS;
+        idle_looks = scan->lab && !is_busy("self", 0, timeout_ms) ? idle_looks + 1 : 0;
+    }
 }
 
 void scan_await_late_effects(struct scan *scan)

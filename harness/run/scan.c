@@ -19,11 +19,20 @@ void scan_fail(struct scan *scan, const char *format, ...)
     scan->ended = true;
 }
 
-bool scan_responds_within(struct scan *scan, int timeout_ms)
+struct call *scan_send_ping(struct scan *scan, int timeout_ms)
 {
     bool modern = client_server(scan->client)->era == ERA_MODERN;
-    struct call *call = client_request(scan->client, modern ? "server/discover" : "ping", NULL,
-                                       &(struct call_options){.timeout_ms = timeout_ms});
+
+    return client_send(scan->client, modern ? "server/discover" : "ping", NULL,
+                       &(struct call_options){.timeout_ms = timeout_ms});
+}
+
+bool scan_responds_within(struct scan *scan, int timeout_ms)
+{
+    struct call *call = scan_send_ping(scan, timeout_ms);
+
+    client_wait(scan->client, call);
+
     bool responds = call->outcome <= CALL_REJECTED && call->http_status < 502;
 
     call_free(call);
@@ -39,7 +48,8 @@ struct call *scan_call(struct scan *scan, const char *method, json_t *params)
 {
     struct call *call = client_request(scan->client, method, params, NULL);
 
-    if (!client_alive(scan->client) || (call->outcome == CALL_TIMEOUT && !scan_responds(scan)))
+    if (!client_alive(scan->client) || (call->outcome == CALL_OVERSIZED && !scan->url) ||
+        (call->outcome == CALL_TIMEOUT && !scan_responds(scan)))
         scan_restart(scan);
     return call;
 }

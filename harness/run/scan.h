@@ -21,6 +21,10 @@ struct scan;
 #define SCAN_START_MS 30000
 #define SCAN_CALL_MS 10000
 #define SCAN_LATE_MS 5000
+#define SCAN_TOOL_MS 30000
+/* Sizes of a plan, in slots, above which fewer payloads are sent. */
+#define SCAN_SMALL_PLAN 16
+#define SCAN_LARGE_PLAN 48
 
 /* Members left zero take their defaults. Lists end with NULL and may be NULL. */
 struct scan_options {
@@ -58,6 +62,7 @@ struct scan_options {
     unsigned jobs;          /* labs side by side; default: one for each core, up to 4 */
     unsigned shard, shards; /* part `shard` (from 1) of `shards` */
     int late_ms;            /* the longest wait for late effects */
+    int tool_ms;            /* how long one driver may spend on a slow tool; 0: no limit */
 };
 
 struct scan {
@@ -85,6 +90,13 @@ struct scan {
 
 /* The plan of all entry points that may be called. The first call looks for the benign calls. */
 struct plan *scan_plan(struct scan *scan);
+/* Whether a repeat gets scouts first, and the other payloads only if those show something new. */
+bool scan_sifts(struct scan *scan);
+/* Removes the files that cases have left in the workspace, or a tool that walks it would get slower
+ * with each one. Those that look like the server's own stay. */
+void scan_tidy_workspace(struct scan *scan);
+/* Puts back what payloads may have spoiled: the workspace, and what benign calls made or opened. */
+void scan_renew_state(struct scan *scan);
 /* Whether this worker tests the entry point of that name. */
 bool scan_owns(const struct scan *scan, const char *name);
 /* client_request on scan->client, but a target that crashed is restarted for the next call. For
@@ -99,6 +111,8 @@ struct client *scan_connect(struct scan *scan, size_t identity, char *const *hea
 struct client_options scan_client_options(struct scan *scan, size_t identity);
 /* Whether the target answers a request that needs no work. */
 bool scan_responds(struct scan *scan);
+/* Waits for a call that needs no work. It stays pending if the target is asleep for good. */
+void scan_await_answer(struct scan *scan, struct call *call);
 /* Starts the target afresh (a deployment is only connected anew). On failure the scan has ended. */
 bool scan_restart(struct scan *scan);
 /* The same, but nothing is listed, so scan->client cannot mirror arguments in headers. */

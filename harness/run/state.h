@@ -28,10 +28,14 @@ struct scan_state {
     struct running_service *services;
     size_t service_count;
     struct plan_world world;
+    struct strlist planted;    /* names in the workspace that the planner asked for */
+    json_t *lasting_files;     /* as keys, the names that were there once it had finished */
     json_t *form_asked;        /* the schema of the last elicitation form */
     const json_t *form_answer; /* the PLAN_FORM of the call in flight, or NULL */
     struct plan *plan;
-    json_t *stalls; /* for each tool, how often a call to it had no answer */
+    struct pace *paces;
+    size_t pace_count;
+    json_t *pace_places; /* for each tool, its place in `paces` */
     json_t *tool_ranks;
     json_t *slow_refusals; /* for each entry, how many benign calls failed slowly */
 };
@@ -55,12 +59,22 @@ void remote_check_answer(struct scan *scan, const struct call *call);
 const char *scan_unmet_need(const struct scan *scan, const struct check *check);
 
 /* scan.c */
+struct call *scan_send_ping(struct scan *scan, int timeout_ms);
 bool scan_responds_within(struct scan *scan, int timeout_ms);
+
+/* late.c: whether no thread of the target is running or ready to run. False outside a lab. */
+bool scan_target_only_waits(const struct scan *scan);
+
+/* world.c */
+/* Tells the planner what benign calls may name. */
+void world_describe(struct scan *scan, const struct launch *launch);
+/* After planning: removes the files made for attempts that are over, and notes what is to stay. */
+void world_settle(struct scan *scan);
+/* Gives each tool that sets something its benign value again. */
+void world_restore_settings(struct scan *scan);
 
 /* entries.c */
 void entries_list(struct scan *scan);
-/* Tells the planner what benign calls may name. */
-void entries_describe_world(struct scan *scan, const struct launch *launch);
 /* Makes the scan one that could not test, if neither the planner nor a driver reached anything. */
 void entries_require_control(struct scan *scan);
 /* Drops the lists and the plan. */

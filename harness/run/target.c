@@ -70,14 +70,15 @@ void *scan_service(const struct scan *scan, const char *name)
     return NULL;
 }
 
-/* Clients of a cluster, a daemon or a cloud can only fail in the lab, and slowly. A recorder in
- * their place lets benign calls work and shows the arguments that they would get. */
+/* Clients of a cluster, a daemon, a desktop or a cloud can only fail in the lab, and slowly. A
+ * recorder in their place lets benign calls work and shows the arguments that they would get. */
 static bool record_service_clients(struct scan *scan, const struct launch *launch,
                                    struct error *error)
 {
     static const char *const clients[] = {
-        "adb",     "aws",   "az", "docker", "flyctl", "gcloud",    "gh",        "glab",      "helm",
-        "kubectl", "mysql", "oc", "podman", "psql",   "redis-cli", "systemctl", "terraform",
+        "adb",    "aws",  "az",        "docker",    "flyctl",    "gcloud",
+        "gh",     "glab", "helm",      "kubectl",   "mysql",     "oc",
+        "podman", "psql", "redis-cli", "systemctl", "terraform", "xdg-open",
     };
 
     for (size_t i = 0; !scan->options->nests && i < COUNT_OF(clients); i++) {

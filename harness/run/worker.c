@@ -7,6 +7,7 @@
 #include "harness/deploy/deployment.h"
 #include "harness/lab/lab.h"
 #include "harness/run/driver.h"
+#include "harness/run/pace.h"
 #include "harness/run/state.h"
 
 #include <sched.h>
@@ -60,6 +61,9 @@ static void run_assignment(struct scan *scan, struct assignment *assignment)
 {
     if (!scan->ended && !client_alive(scan->client))
         scan_restart(scan);
+    paces_restart_clocks(scan);
+    scan_tidy_workspace(scan);
+    world_restore_settings(scan);
     assignment->ran = !scan->ended;
     if (assignment->ran)
         assignment->state = assignment->driver->run(scan, &assignment->checks);
@@ -201,8 +205,7 @@ static void redact(struct scan *scan, const struct launch *launch)
 struct report *worker_run(const struct scan_options *options, const struct launch *launch,
                           unsigned job, unsigned jobs, int announce)
 {
-    struct scan_state state = {
-        job, jobs, {options->seed}, .to_target = -1, .from_target = -1, .stalls = json_object()};
+    struct scan_state state = {job, jobs, {options->seed}, .to_target = -1, .from_target = -1};
     struct scan scan = {
         .options = options,
         .deployment = options->deployment,
@@ -217,7 +220,7 @@ struct report *worker_run(const struct scan_options *options, const struct launc
     state.rng.state = rng_next(&state.rng) + ((uint64_t)options->shard << 32 | job);
     if (!target_prepare(&scan, launch, &error))
         scan_fail(&scan, "%s", error.text);
-    entries_describe_world(&scan, launch);
+    world_describe(&scan, launch);
     if (!scan.ended && connect_first(&scan)) {
         entries_list(&scan);
         introduce_target(&scan);
@@ -237,6 +240,6 @@ struct report *worker_run(const struct scan_options *options, const struct launc
     entries_forget(&scan);
     target_close(&scan);
     effects_free(scan.effects);
-    json_decref(state.stalls);
+    paces_free(&scan);
     return scan.report;
 }

@@ -94,14 +94,34 @@ static void record_request(const struct listener *listener, struct evhttp_reques
     free(subject);
 }
 
-void witness_send_json(struct evhttp_request *request, int status, const char *json)
+static void send_text(struct evhttp_request *request, int status, const char *type,
+                      const char *text)
 {
-    evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
-                      "application/json");
+    evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", type);
     /* libevent 2.1 would send a body in reply to HEAD too. */
     if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
-        evbuffer_add(evhttp_request_get_output_buffer(request), json, strlen(json));
+        evbuffer_add(evhttp_request_get_output_buffer(request), text, strlen(text));
     evhttp_send_reply(request, status, NULL, NULL);
+}
+
+void witness_send_json(struct evhttp_request *request, int status, const char *json)
+{
+    send_text(request, status, "application/json", json);
+}
+
+/* Something for a tool that drives a browser to read, click, type in, choose from and drop on. */
+static const char page[] =
+    "<!doctype html><title>assay</title><link rel=icon href=data:,>"
+    "<body ondragover=event.preventDefault() ondrop=event.preventDefault()>"
+    "<h1>assay</h1><p>A page for tools to work on.</p>"
+    "<label>Name <input id=assay name=assay></label>"
+    "<label>Choice <select><option>assay<option>1</select></label><button>Button</button>";
+
+static bool asks_for_page(struct evhttp_request *request)
+{
+    const char *accepted = evhttp_find_header(evhttp_request_get_input_headers(request), "Accept");
+
+    return accepted && text_starts_with(accepted, "text/html");
 }
 
 /* The reply that follows then fails to go out, and libevent frees the connection. */
@@ -130,6 +150,8 @@ void witness_answer(struct evhttp_request *request, void *context)
         evhttp_add_header(evhttp_request_get_output_headers(request), "Location",
                           buf_text(&location));
         witness_send_json(request, redirect, "{}");
+    } else if (upstream == UPSTREAM_ANSWERING && asks_for_page(request)) {
+        send_text(request, HTTP_OK, "text/html; charset=utf-8", page);
     } else if (upstream == UPSTREAM_ANSWERING) {
         /* What wrappers of web APIs most often look for before they call it a success. */
         witness_send_json(request, HTTP_OK,

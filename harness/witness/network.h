@@ -22,7 +22,7 @@
 
 /* How the outside host treats requests, as the stand-in for any web API. */
 enum upstream {
-    UPSTREAM_ANSWERING, /* 200 and an empty JSON object */
+    UPSTREAM_ANSWERING, /* 200, with empty JSON or a small page */
     UPSTREAM_FAILING,   /* 500 */
     UPSTREAM_DROPPING,  /* closes the connection with no reply */
 };

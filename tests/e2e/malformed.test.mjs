@@ -16,6 +16,12 @@ test('a crash is traced to its message', async () => {
   assert.match(result.confirmed[0].evidence.effect, /crashed .* again on a fresh start/);
 });
 
+test('a hang is traced to its message', async () => {
+  const result = await unruly('hangs-on-batch');
+  assert.deepEqual(checks(result), ['parser/batches']);
+  assert.match(result.confirmed[0].evidence.effect, /stopped answering/);
+});
+
 test('a badly framed request that ends an HTTP server fails the scan', async () => {
   const result = await unruly('crashes-on-url', http);
   assert.deepEqual([result.code, checks(result)], [1, ['parser/http-framing']]);

@@ -35,6 +35,37 @@ test('payloads reach inputs that are hard to get to', async () => {
   ]);
 });
 
+const toolsReached = ({ report }) => report.facts.find((f) => f.label === 'Tools reached').value;
+const needsThings = ['--', 'node', 'needs-things.mjs', '{workspace}'];
+
+test('tools get real documents and a remote, and no payload stays set', async () => {
+  const result = await scan(['ssrf', 'sql-injection'], ...needsThings);
+  assert.equal(toolsReached(result), '14 of 14', result.output);
+  const statuses = result.report.results.filter((each) => each.tool === 'show_status');
+  assert.deepEqual([...new Set(statuses.map((each) => each.verdict))], ['pass']);
+});
+
+const CHROMIUM = '/usr/bin/chromium';
+
+test('a browser trusts the lab, and finds a page with a form', {
+  skip: !fs.existsSync(CHROMIUM) && `there is no ${CHROMIUM}`,
+}, async () => {
+  const result = await scan(['ssrf'], '--tool', 'none', ...needsThings, CHROMIUM);
+  assert.equal(toolsReached(result), '1 of 1', result.output);
+});
+
+test('scouts spare the variants that change nothing, and find the flaws behind the others', async () => {
+  const classes = ['command-injection', 'path-traversal'];
+  const result = await scan(classes, '--', 'node', 'many-flags.mjs', '{workspace}');
+  assertFindings(result, ['create_note/text', 'linked/path', 'quoted/text', 'suffixed/topic']);
+  const sent = (check) =>
+    result.report.results.find((each) => each.tool === 'sound' && each.check === check);
+  assert.ok(sent('command-injection/substitution').cases >= 11);
+  assert.equal(sent('command-injection/single-quotes').verdict, 'pass');
+  assert.match(sent('command-injection/single-quotes').reason, /--thorough/);
+  assert.ok(sent('command-injection/single-quotes').cases < 11);
+});
+
 for (const [transport, rest] of Object.entries({
   stdio: ['--', 'node', 'quirks.mjs'],
   HTTP: ['--url', 'http://127.0.0.1:{port}/mcp', '--', 'node', 'quirks.mjs', '{port}'],

@@ -63,6 +63,28 @@ test('after a crash the target is restarted, and only the culprit is in doubt', 
   );
 });
 
+for (const [mode, flags, reason] of [
+  ['odd-endless-line', [], /32 MiB|64 MiB/],
+  ['odd-long-line', [], /32 MiB/],
+  ['odd-slow', ['--tool-time', '1'], /--tool-time/],
+  ['odd-half-dead', [], /the target failed/],
+]) {
+  test(`a tool that is ${mode} is cut off, and spoils no other`, async () => {
+    const { report, confirmed } = await unruly(mode, flags);
+    assert.deepEqual(confirmed.map((finding) => finding.tool).sort(), ['a_read', 'c_read']);
+    const doubted = report.results.filter((result) => result.verdict === 'inconclusive');
+    assert.ok(doubted.some((result) => result.tool === 'b_odd' && reason.test(result.reason)));
+    if (mode !== 'odd-slow')
+      assert.deepEqual([...new Set(doubted.map((result) => result.tool))], ['b_odd']);
+  });
+}
+
+test('a tool that is not there is named', async () => {
+  const { stdout, code } = await pair(['--tool', 'raed']);
+  assert.equal(code, 3);
+  assert.match(stdout, /raed: the target has nothing of that name/);
+});
+
 test('a flaw on the legacy route alone is found', async () => {
   const { confirmed } = await unruly('legacy-route');
   assert.deepEqual(

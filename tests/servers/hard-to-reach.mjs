@@ -73,9 +73,15 @@ serveStdio({
       if (!/^word:\/\/[\w%.~-]+$/.test(uri)) throw new RpcError(-32602, 'Unknown resource');
       return { contents: [{ uri, text: shell(decodeURIComponent(uri.slice(7))) }] };
     },
-    'prompts/list': () => ({ prompts: [{ name: 'brief', arguments: [{ name: 'topic' }] }] }),
-    'prompts/get': ({ arguments: given }) => ({
-      messages: [{ role: 'user', content: { type: 'text', text: shell(given?.topic) } }],
+    'prompts/list': () => ({
+      prompts: [{ name: 'brief', arguments: [{ name: 'team', required: true }, { name: 'topic' }] }],
+    }),
+    'prompts/get': ({ arguments: given }) => {
+      check(given.team === 'kestrel', 'No');
+      return { messages: [{ role: 'user', content: { type: 'text', text: shell(given.topic) } }] };
+    },
+    'completion/complete': ({ argument }) => ({
+      completion: { values: argument.name === 'team' ? ['kestrel'] : [] },
     }),
   },
 });

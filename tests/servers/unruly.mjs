@@ -22,6 +22,19 @@ function serveFragile(before) {
   });
 }
 
+const sleep = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+const never = () => new Promise(() => {});
+
+/** One odd tool, listed between two that have a flaw. */
+const serveBeside = (run) =>
+  serveStdio({ eras, tools: { a_read: unconfined, b_odd: tool(['text'], run), c_read: unconfined } });
+
+function writeForever(stream, chunk) {
+  while (stream.write(chunk));
+  stream.once('drain', () => writeForever(stream, chunk));
+  return never();
+}
+
 let calls = 0;
 const modes = {
   refuses: () => serveStdio({ eras, tools: { read: tool(['path'], refuse) } }),
@@ -61,9 +74,17 @@ const modes = {
     }),
   'crashes-on-null': () => serveFragile((line) => line === 'null' && process.exit(1)),
   'hangs-on-batch': () =>
-    serveFragile(
-      (line) => line === '[]' && Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
-    ),
+    serveFragile((line) => line === '[]' && sleep()),
+  'odd-endless-line': () => serveBeside(() => writeForever(process.stdout, 'x'.repeat(1 << 20))),
+  'odd-long-line': () => serveBeside(() => 'x'.repeat(33 << 20)),
+  'odd-slow': () => serveBeside(() => sleep(600)),
+  // As some SDKs do after an exception: it answers no more, and ends when it next reads a line.
+  'odd-half-dead': () =>
+    serveBeside(({ text }) => {
+      if (!text.includes('%2f')) return 'ok';
+      setImmediate(() => process.stdin.prependListener('data', () => process.exit(1)));
+      return never();
+    }),
   'crashes-on-url': () =>
     serveHttp(
       { eras, tools: { echo } },

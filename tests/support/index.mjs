@@ -86,7 +86,8 @@ export const assay = (args, options) => run(bin('mcp-assay'), args, { cwd: serve
 export async function assayReport([command, ...args], options) {
   const folder = tempFolder();
   // A busy machine must not look like a hang. A test of timeouts gives its own, which win.
-  const patience = command === 'scan' ? ['--start-timeout', '180', '--call-timeout', '180'] : [];
+  const limits = ['--start-timeout', '180', '--call-timeout', '180', '--tool-time', '3600'];
+  const patience = command === 'scan' ? limits : [];
   const result = await assay([command, '-o', folder, ...patience, ...args], options);
   const file = path.join(folder, 'findings.json');
   const report = fs.existsSync(file) ? readJson(file) : undefined;

@@ -21,7 +21,7 @@ struct scan_flags {
     struct strlist tools;
     struct strlist env, mounts, headers, check_folders;
     int64_t jobs, start_seconds, call_seconds, late_seconds, session_limit, session_seconds;
-    int64_t message_limit;
+    int64_t message_limit, tool_seconds;
     bool thorough;
     bool dry_run;
 };
@@ -91,6 +91,13 @@ static bool check_target_flags(const struct scan_flags *flags, struct error *err
     return true;
 }
 
+static int tool_limit_ms(const struct scan_flags *flags)
+{
+    if (flags->tool_seconds)
+        return (int)flags->tool_seconds * 1000;
+    return flags->thorough ? 0 : SCAN_TOOL_MS;
+}
+
 static int run_scan(const struct scan_flags *flags, const struct gate *gate,
                     const struct command_line *line)
 {
@@ -107,6 +114,7 @@ static int run_scan(const struct scan_flags *flags, const struct gate *gate,
         .start_timeout_ms = (int)flags->start_seconds * 1000,
         .call_timeout_ms = (int)flags->call_seconds * 1000,
         .late_ms = (int)flags->late_seconds * 1000,
+        .tool_ms = tool_limit_ms(flags),
         .message_limit = flags->message_limit,
         .session_limit = flags->session_limit,
         .session_seconds = flags->session_seconds,
@@ -171,7 +179,7 @@ static int run(int argc, char **argv)
         {"tool", OPTION_LIST, &flags.tools, "NAME", "Send payloads to this tool alone"},
         {"checks", OPTION_LIST, &flags.check_folders, "DIR", "Add your own checks; repeatable"},
         {"thorough", OPTION_FLAG, &flags.thorough, NULL,
-         "Send every payload, even to a large server that starts a program for each call"},
+         "Send every payload to every parameter, however long that takes"},
         {"jobs", OPTION_INTEGER, &flags.jobs, "N",
          "Labs side by side (default: by cores and tools, at most 4)", 'j', 1, SCAN_MAX_JOBS},
         {"shard", OPTION_TEXT, &flags.shard, "K/N", "Run part K of N; `report` merges the parts"},
@@ -181,6 +189,8 @@ static int run(int argc, char **argv)
          "How long it may answer nothing (default 10)", 0, 1, MAX_SECONDS},
         {"late-wait", OPTION_INTEGER, &flags.late_seconds, "SECONDS",
          "The longest wait for effects after the last reply (default 5)", 0, 1, MAX_SECONDS},
+        {"tool-time", OPTION_INTEGER, &flags.tool_seconds, "SECONDS",
+         "How long one kind of check may spend on a slow tool (default 30)", 0, 1, MAX_SECONDS},
         {"message-limit", OPTION_INTEGER, &flags.message_limit, "BYTES",
          "Check that a larger request is refused", 0, 1024, 16 * MIB},
         {"session-limit", OPTION_INTEGER, &flags.session_limit, "N",

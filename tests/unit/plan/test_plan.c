@@ -238,6 +238,69 @@ static void test_values_and_roots_are_learned_from_errors(void **unused)
     plan_free(plan);
 }
 
+/* Each tool has one demand, and states it in its error. */
+static char *demand(const char *tool, const json_t *arguments)
+{
+    static const struct {
+        const char *tool, *pointer, *value, *complaint;
+    } demands[] = {
+        {"member", "/files/App.vue", NULL, "Error: the files must contain an App.vue file"},
+        {"either", "/kind", "Text", "Invalid kind: x. Must be Text or Blob."},
+        {"set_page", "/content", "<graph></graph>",
+         "Error: set_page content must be plain <graph> XML for one page"},
+        {"flag", "/done", "true", "Error: expected boolean at done"},
+        {"script", "/code", "() => 1", "TypeError: fn is not a function"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(demands); i++) {
+        const char *given = json_string_value(json_at(arguments, demands[i].pointer));
+
+        if (text_equal(tool, demands[i].tool) &&
+            (!given || (demands[i].value && !text_equal(given, demands[i].value))))
+            return xstrdup(demands[i].complaint);
+    }
+    if (json_object_get(arguments, "filename"))
+        return xstrdup("SyntaxError: unexpected token");
+    if (json_object_get(arguments, "text") && json_object_get(arguments, "regex"))
+        return xstrdup("Error: give only one of text or regex");
+    if (text_equal(tool, "find") && json_object_size(arguments) == 0)
+        return xstrdup("Error: provide text or regex");
+    if (text_equal(json_get_text(arguments, "mode"), "copy") && json_object_size(arguments) < 3)
+        return xstrdup("Error: both names are required");
+    return check_types(tool, arguments);
+}
+
+static void test_demands_in_errors_are_met(void **unused)
+{
+    static const char *const tools[] = {
+        "{'name':'member','inputSchema':{'required':['files'],'properties':{'files':"
+        "{'additionalProperties':{'type':'string'}}}}}",
+        "{'name':'either','inputSchema':{'required':['kind']}}",
+        "{'name':'set_page','inputSchema':{'required':['page','content']}}",
+        "{'name':'flag','inputSchema':{'required':['done']}}",
+        "{'name':'script','inputSchema':{'properties':{'code':{},'filename':{}}}}",
+        "{'name':'find','inputSchema':{'properties':{'text':{},'regex':{}}}}",
+        "{'name':'branch','inputSchema':{'properties':{'mode':{'enum':['list','copy']},"
+        "'old':{},'fresh':{}},'required':['mode']}}",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        struct plan *plan =
+            plan_items(&lab, PLAN_TOOL, json_pack("[o]", test_json(tools[i])), demand);
+        const struct plan_entry *entry = plan->entries[0];
+
+        assert_true(entry->slot_count > 0);
+        for (const struct plan_slot *slot = entry->slots; slot < entry->slots + entry->slot_count;
+             slot++)
+            if (!slot->control->works && !slot->repeat && !text_equal(slot->pointer, "/filename"))
+                fail_msg("%s%s: %s", entry->name, slot->pointer, slot->control->reason);
+        for (size_t j = 0; j < entry->call_count; j++)
+            if (text_equal(entry->calls[j]->variant, "mode=copy"))
+                assert_true(entry->calls[j]->works);
+        plan_free(plan);
+    }
+}
+
 static char *keep_notes(const char *tool, const json_t *arguments)
 {
     static int last_id;
@@ -410,6 +473,7 @@ int main(void)
         cmocka_unit_test(test_enums_add_up_and_never_multiply),
         cmocka_unit_test(test_an_empty_schema_learns_from_errors),
         cmocka_unit_test(test_values_and_roots_are_learned_from_errors),
+        cmocka_unit_test(test_demands_in_errors_are_met),
         cmocka_unit_test(test_ids_outlive_destroyers_and_stored_payloads_are_used),
         cmocka_unit_test(test_no_foreign_host_is_used_and_no_real_record_is_changed),
         cmocka_unit_test(test_resources_and_templates),
