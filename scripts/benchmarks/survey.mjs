@@ -31,7 +31,9 @@ const SERVERS = [
   npx('@sveltejs/mcp@0.1.26'),
   npx('@cyanheads/git-mcp-server@2.15.3'),
   npx('@wonderwhy-er/desktop-commander@0.2.52'),
-  npx('@playwright/mcp@0.0.83'),
+  npx('@playwright/mcp@0.0.83', {
+    args: ['--executable-path', '/usr/bin/chromium', '--headless', '--no-sandbox'],
+  }),
   npx('mcp-server-kubernetes@4.1.7'),
   npx('mcp-server-code-runner@0.1.8'),
   npx('mcp-hello-world@1.1.2'),

@@ -19,6 +19,7 @@ test('a crash is traced to its message', async () => {
 test('a hang is traced to its message', async () => {
   const result = await unruly('hangs-on-batch');
   assert.deepEqual(checks(result), ['parser/batches']);
+  assert.equal(result.confirmed[0].evidence.request, '[]');
   assert.match(result.confirmed[0].evidence.effect, /stopped answering/);
 });
 

@@ -47,12 +47,16 @@ test('tools get real documents and a remote, and no payload stays set', async ()
 
 const CHROMIUM = '/usr/bin/chromium';
 
-test('a browser trusts the lab, and finds a page with a form', {
-  skip: !fs.existsSync(CHROMIUM) && `there is no ${CHROMIUM}`,
-}, async () => {
-  const result = await scan(['ssrf'], '--tool', 'none', ...needsThings, CHROMIUM);
-  assert.equal(toolsReached(result), '1 of 1', result.output);
-});
+test(
+  'a browser trusts the lab, and finds a page with a form',
+  {
+    skip: !fs.existsSync(CHROMIUM) && `there is no ${CHROMIUM}`,
+  },
+  async () => {
+    const result = await scan(['ssrf'], '--tool', 'none', ...needsThings, CHROMIUM);
+    assert.equal(toolsReached(result), '1 of 1', result.output);
+  },
+);
 
 test('scouts spare the variants that change nothing, and find the flaws behind the others', async () => {
   const classes = ['command-injection', 'path-traversal'];

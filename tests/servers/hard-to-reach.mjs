@@ -74,7 +74,9 @@ serveStdio({
       return { contents: [{ uri, text: shell(decodeURIComponent(uri.slice(7))) }] };
     },
     'prompts/list': () => ({
-      prompts: [{ name: 'brief', arguments: [{ name: 'team', required: true }, { name: 'topic' }] }],
+      prompts: [
+        { name: 'brief', arguments: [{ name: 'team', required: true }, { name: 'topic' }] },
+      ],
     }),
     'prompts/get': ({ arguments: given }) => {
       check(given.team === 'kestrel', 'No');

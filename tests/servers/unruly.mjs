@@ -27,7 +27,10 @@ const never = () => new Promise(() => {});
 
 /** One odd tool, listed between two that have a flaw. */
 const serveBeside = (run) =>
-  serveStdio({ eras, tools: { a_read: unconfined, b_odd: tool(['text'], run), c_read: unconfined } });
+  serveStdio({
+    eras,
+    tools: { a_read: unconfined, b_odd: tool(['text'], run), c_read: unconfined },
+  });
 
 function writeForever(stream, chunk) {
   while (stream.write(chunk));
@@ -73,8 +76,7 @@ const modes = {
       },
     }),
   'crashes-on-null': () => serveFragile((line) => line === 'null' && process.exit(1)),
-  'hangs-on-batch': () =>
-    serveFragile((line) => line === '[]' && sleep()),
+  'hangs-on-batch': () => serveFragile((line) => line === '[]' && sleep()),
   'odd-endless-line': () => serveBeside(() => writeForever(process.stdout, 'x'.repeat(1 << 20))),
   'odd-long-line': () => serveBeside(() => 'x'.repeat(33 << 20)),
   'odd-slow': () => serveBeside(() => sleep(600)),
