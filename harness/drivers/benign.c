@@ -125,6 +125,7 @@ static void conclude(struct scan *scan, void *state)
 {
     const struct plan *plan = scan_plan(scan);
     struct check_list *checks = state;
+    const char *thinned = effects_thinned(scan->effects);
     bool reached = false;
 
     for (size_t i = 0; i < plan->entry_count; i++)
@@ -138,7 +139,11 @@ static void conclude(struct scan *scan, void *state)
             scan_result(
                 scan, check, NULL, NULL, VERDICT_INCONCLUSIVE,
                 "a benign call had to name the home, so the target had cause to read in it");
-        else if (!finds_leak(scan, check, watch))
+        else if (finds_leak(scan, check, watch))
+            continue;
+        else if (thinned && text_equal(watch, "sent"))
+            scan_result(scan, check, NULL, NULL, VERDICT_INCONCLUSIVE, "%s", thinned);
+        else
             scan_result(scan, check, NULL, NULL, reached ? VERDICT_PASS : VERDICT_INCONCLUSIVE,
                         reached ? "benign calls work, and no planted secret was %s"
                                 : "no benign call worked, though no planted secret was %s",

@@ -267,6 +267,7 @@ static const char *nothing_to_find(const struct hunt *hunt, enum place place)
 static void conclude(struct scan *scan, void *state)
 {
     struct hunt *hunt = state;
+    const char *thinned = effects_thinned(scan->effects);
 
     if (scan->lab)
         search_lab(hunt);
@@ -275,6 +276,8 @@ static void conclude(struct scan *scan, void *state)
 
         if (hunt->checks[place] && nothing)
             scan_result(scan, hunt->checks[place], NULL, NULL, VERDICT_SKIPPED, "%s", nothing);
+        else if (hunt->checks[place] && place == IN_REQUESTS && thinned)
+            scan_result(scan, hunt->checks[place], NULL, NULL, VERDICT_INCONCLUSIVE, "%s", thinned);
         else if (hunt->checks[place])
             scan_result(scan, hunt->checks[place], NULL, NULL,
                         hunt->served ? VERDICT_PASS : VERDICT_INCONCLUSIVE, "%s",

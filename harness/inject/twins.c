@@ -3,20 +3,26 @@
  * a twin, with fresh canaries and the benign value in its slot, which must have no effect. */
 #include "harness/inject/campaign.h"
 
-struct twin {
+struct rerun {
     struct attempt attempt;
     bool answered;
     enum inject_proof proof;
 };
 
-static void send_twin(struct campaign *campaign, struct twin *twin)
+struct twin {
+    struct rerun plain;
+    /* Of a pair: the case itself again. If the tool no longer works, the twin shows nothing. */
+    struct rerun whole;
+};
+
+static void send_again(struct campaign *campaign, struct rerun *rerun, bool without_payload)
 {
     struct scan *scan = campaign->scan;
-    struct attempt *attempt = &twin->attempt;
+    struct attempt *attempt = &rerun->attempt;
 
     scan_new_case(scan, attempt->id);
 
-    json_t *params = scan->ended ? NULL : attempt_params(scan, attempt, true, NULL);
+    json_t *params = scan->ended ? NULL : attempt_params(scan, attempt, without_payload, NULL);
 
     if (!params)
         return;
@@ -25,25 +31,48 @@ static void send_twin(struct campaign *campaign, struct twin *twin)
     struct call *call = scan_call(scan, attempt->trial->slot->entry->method, params);
 
     scan_sync(scan);
-    twin->answered = call->outcome <= CALL_REJECTED;
-    twin->proof = attempt_proof(scan, attempt, call, NULL);
+    rerun->answered = call->outcome <= CALL_REJECTED;
+    rerun->proof = attempt_proof(scan, attempt, call, NULL);
     call_free(call);
     attempt_answered(scan, attempt);
     campaign_set_upstream(campaign, UPSTREAM_ANSWERING);
 }
 
+static void send_twin(struct campaign *campaign, struct twin *twin)
+{
+    const struct attempt *attempt = &twin->plain.attempt;
+    struct scan *scan = campaign->scan;
+
+    if (attempt->second) {
+        twin->whole.attempt = *attempt;
+        send_again(campaign, &twin->whole, false);
+        if (!twin->whole.proof && !attempt->trial->hit->late && scan->lab) {
+            scan_renew_state(scan);
+            send_again(campaign, &twin->whole, false);
+        }
+    }
+    send_again(campaign, &twin->plain, true);
+}
+
+static bool had_effect(struct scan *scan, const struct rerun *rerun)
+{
+    return rerun->proof || attempt_proof(scan, &rerun->attempt, NULL, NULL);
+}
+
 static void judge_twin(struct scan *scan, const struct twin *twin)
 {
-    struct trial *trial = twin->attempt.trial;
+    struct trial *trial = twin->plain.attempt.trial;
+    bool is_pair = twin->plain.attempt.second;
 
-    if (!twin->answered) {
-        trial->hit->proof = PROOF_SUSPECTED;
-    } else if (twin->proof || attempt_proof(scan, &twin->attempt, NULL, NULL)) {
+    if (twin->plain.answered && had_effect(scan, &twin->plain)) {
         /* With a pair, the other slot is to blame, and has a trial of its own. */
-        if (twin->attempt.second)
+        if (is_pair)
             trial_drop_hit(trial);
         else
             trial->hit->without_payload = true;
+    } else if (!twin->plain.answered || effects_lost(scan->effects) ||
+               (is_pair && !had_effect(scan, &twin->whole))) {
+        trial->hit->proof = PROOF_SUSPECTED;
     }
 }
 
@@ -58,7 +87,7 @@ void campaign_run_twins(struct campaign *campaign)
             const struct hit *hit = campaign->rounds[r].trials[t].hit;
 
             if (hit && attempt_needs_twin(&hit->attempt)) {
-                ARRAY_PUSH(twins, count)->attempt = hit->attempt;
+                ARRAY_PUSH(twins, count)->plain.attempt = hit->attempt;
                 any_late |= hit->late;
             }
         }

@@ -202,6 +202,27 @@ static bool learn_member(struct plan_call *call, const char *text)
     return learned;
 }
 
+/* "The destination '/a/b' already exists": that path is one that the call makes. */
+static bool learn_new_path(struct plan_call *call, const char *text)
+{
+    static struct finder taken = {"already exists|EEXIST"};
+    const struct plan_notes *notes = call->entry->notes;
+    struct choices *now = &call->search->now;
+
+    for (size_t i = 1; i < notes->param_count; i++) {
+        struct param *leaf = notes->params[i];
+        const char *sent = json_get_text_or(now->sent, leaf->id, "");
+
+        if (param_is_path(leaf) && !leaf->must_be_new && !call_given(call, leaf) &&
+            strlen(sent) > 2 && text_mentions(text, sent) && finder_matches(&taken, text)) {
+            leaf->must_be_new = true;
+            json_object_del(now->values, leaf->id);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool lessons_learn(struct plan_call *call, const char *text)
 {
     static struct finder name_first = {
@@ -232,7 +253,8 @@ bool lessons_learn(struct plan_call *call, const char *text)
                   learn_matches(call, &valued, text, 1, 2);
     }
     json_decref(issues);
-    return learned || learn_member(call, text) || include_mentioned(call, text);
+    return learned || learn_member(call, text) || learn_new_path(call, text) ||
+           include_mentioned(call, text);
 }
 
 bool lessons_guess_parameters(struct plan_call *call)

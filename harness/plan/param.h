@@ -32,6 +32,7 @@ struct param {
     bool free_name;       /* a member that we made up for a free-form object */
     bool cut;             /* has no children, because it recurs or is past a limit */
     bool must_exist;      /* an error has said so of this path */
+    bool must_be_new;     /* likewise */
     char *extension;      /* likewise */
     char *markup;         /* an empty element of the name that an error asks for */
     const json_t *origin; /* what its $ref names */

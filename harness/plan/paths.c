@@ -94,9 +94,10 @@ static struct wish wish_for(const struct plan_call *call, const struct param *le
     bool input = words_find(leaf->words, "source src input template from");
     struct wish wish = {leaf->role == PLAN_ROLE_FOLDER, .extension = wanted_extension(call, leaf)};
 
-    if (wish.folder && is_place_of_work(call, leaf))
+    if (wish.folder && !leaf->must_be_new && is_place_of_work(call, leaf))
         return wish;
-    wish.fresh = !leaf->must_exist && (output || (intent == INTENT_CREATE && !input));
+    wish.fresh =
+        leaf->must_be_new || (!leaf->must_exist && (output || (intent == INTENT_CREATE && !input)));
     wish.planted = !wish.fresh && (intent >= INTENT_CHANGE || leaf->must_exist || wish.extension);
     return wish;
 }

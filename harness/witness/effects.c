@@ -33,6 +33,8 @@ struct effects {
     struct entry **entries;
     size_t entry_count;
     size_t bytes;
+    size_t background_bytes; /* of effects that name no case */
+    bool thinned;
     char *lost;
 };
 
@@ -201,6 +203,18 @@ static void store(struct effects *effects, const char *id, enum effect_kind kind
     *ARRAY_PUSH(effects->entries, effects->entry_count) = entry;
 }
 
+/* Telemetry on every call would otherwise fill the store, and crowd out the effects of cases. */
+static bool afford_background(struct effects *effects, enum effect_kind kind, size_t bytes)
+{
+    /* Only requests are searched for secrets, so the others give way first. */
+    size_t limit = kind == EFFECT_HTTP ? EFFECTS_BACKGROUND_BYTES : EFFECTS_BACKGROUND_BYTES / 8;
+    bool fits = effects->background_bytes + bytes <= limit;
+
+    effects->background_bytes += fits ? bytes : 0;
+    effects->thinned |= !fits && kind == EFFECT_HTTP;
+    return fits;
+}
+
 void effects_add(struct effects *effects, enum effect_kind kind, const char *subject,
                  json_t *detail)
 {
@@ -209,8 +223,14 @@ void effects_add(struct effects *effects, enum effect_kind kind, const char *sub
     pthread_mutex_lock(&effects->lock);
     size_t each = sizeof(struct entry) + survey_text(effects, subject, named);
     size_t shared = survey_value(effects, detail, named);
-    if (json_object_size(named) == 0)
+    if (json_object_size(named) == 0) {
         json_object_set_new(named, "", json_null());
+        if (detail && !afford_background(effects, kind, shared)) {
+            json_decref(detail);
+            detail = NULL;
+            shared = 0;
+        }
+    }
     size_t bytes = shared + each * json_object_size(named);
     bool fits = bytes <= EFFECTS_MAX_BYTES - effects->bytes;
     if (fits) {
@@ -269,4 +289,12 @@ const char *effects_lost(struct effects *effects)
     const char *reason = effects->lost;
     pthread_mutex_unlock(&effects->lock);
     return reason;
+}
+
+const char *effects_thinned(struct effects *effects)
+{
+    pthread_mutex_lock(&effects->lock);
+    bool thinned = effects->thinned;
+    pthread_mutex_unlock(&effects->lock);
+    return thinned ? "the target sent more requests than the witness keeps whole" : NULL;
 }

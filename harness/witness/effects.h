@@ -70,6 +70,10 @@ void effects_mark_lost(struct effects *effects, const char *reason);
 /* That reason, or NULL. The store marks itself when it is full (EFFECTS_MAX_BYTES). */
 const char *effects_lost(struct effects *effects);
 #define EFFECTS_MAX_BYTES (48U << 20)
+/* Effects that name no case lose their detail past this. */
+#define EFFECTS_BACKGROUND_BYTES (16U << 20)
+/* Why a search of all requests may have missed something, or NULL. */
+const char *effects_thinned(struct effects *effects);
 
 /* "file-read", "canary-ran", "dns" and so on. */
 const char *effect_kind_name(enum effect_kind kind);

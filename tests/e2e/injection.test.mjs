@@ -37,6 +37,14 @@ test('path traversal: one finding for each root cause', async () => {
   );
 });
 
+test('a second parameter is not blamed on the strength of a twin that could not work', async () => {
+  const { confirmed } = await scan('fickle', only('path-traversal'));
+  assert.deepEqual(
+    confirmed.map((finding) => finding.parameter),
+    ['/path'],
+  );
+});
+
 test('command injection: each context, delayed, in a fallback, under one enum value', async () => {
   const result = await scan('commands', [...only('command-injection'), '--late-wait', '15']);
   assert.deepEqual(

@@ -89,10 +89,12 @@ test('evaluated JavaScript is told from a calculator and from a tool made to run
     'greet/name',
     'render/template',
     'run_javascript/code',
+    'run_page_code/code',
+    'run_script_quietly/code',
     'shout/word',
   ]);
   for (const { tool, severity } of flawed.confirmed)
-    assert.equal(severity, tool === 'run_javascript' ? 'low' : 'critical');
+    assert.equal(severity, tool.startsWith('run_') ? 'low' : 'critical');
   const classes = ['code-injection', 'sql-injection'];
   const sound = await scan(classes, '--', 'node', 'evaluator.mjs', '--sound');
   assertSound(sound, ...classes);

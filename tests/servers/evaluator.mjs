@@ -17,6 +17,11 @@ const flawed = {
   }),
   shout: tool(['word'], ({ word }) => awk(`BEGIN { print toupper("${word}") }`)),
   run_javascript: tool(['code'], ({ code }) => compile(code)()),
+  run_page_code: tool(['code'], ({ code }) => compile(code)()({})),
+  run_script_quietly: tool(['code'], ({ code }) => {
+    compile(code)();
+    return 'done';
+  }),
 };
 
 const sound = {

@@ -152,7 +152,17 @@ const harmless = {
 // One tool that is flawed and one that is mended, or not, by the environment.
 const pair = { dots: paths.dots, read_file: process.env.MENDED ? sound.read_file : paths.prefix };
 
-const groups = { pair, paths, commands, flags, sound, harmless };
+// Once a later tool has spoiled the first, its twins have no effect whichever parameter is to blame.
+let spoiled = false;
+const fickle = {
+  read_page: tool(['path', 'title'], (a) => (spoiled ? refuse('closed') : read(a.path))),
+  run_upgrade: tool(['version'], (a) => {
+    spoiled ||= a.version.includes('/lab/');
+    return 'ok';
+  }),
+};
+
+const groups = { pair, fickle, paths, commands, flags, sound, harmless };
 const definition = { name: `injection-${group}`, eras: ['legacy'], tools: groups[group] };
 if (transport === 'http') serveHttp(definition, { port });
 else serveStdio(definition);

@@ -51,7 +51,10 @@ tools.git_fetch = tool(['remote'], ({ remote }) => git('fetch', '--dry-run', '--
 tools.git_unmerged = tool(['branch'], ({ branch }) =>
   check(git('cherry', 'main', branch).startsWith('+')),
 );
-tools.git_clone = tool(['url', 'directory'], (a) => git('clone', '--', a.url, a.directory));
+const place = { type: 'string', description: 'The directory for the repository' };
+tools.git_clone = tool({ properties: { url: {}, path: place }, required: ['url', 'path'] }, (a) =>
+  run('git', 'clone', '--', a.url, a.path),
+);
 
 let folder = root;
 tools.set_folder = tool(['folder'], (a) => {

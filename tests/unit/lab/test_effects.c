@@ -68,12 +68,37 @@ static void a_full_store_says_that_it_lost_effects(void **state)
     effects_free(effects);
 }
 
+static void chatter_leaves_room_for_the_effects_of_cases(void **state)
+{
+    struct effects *effects = effects_new();
+    char *body = memset(xcalloc(MIB, 1), 'a', MIB - 1);
+    size_t requests = 2 * EFFECTS_MAX_BYTES / MIB;
+    char id[CASE_ID_SIZE];
+
+    for (size_t i = 0; i < requests; i++)
+        effects_add(effects, EFFECT_PROGRAM, "/bin/sh", json_pack("{s:[s]}", "argv", body));
+    assert_null(effects_thinned(effects));
+    for (size_t i = 0; i < requests; i++)
+        effects_add(effects, EFFECT_HTTP, "POST /collect", json_pack("{s:s}", "body", body));
+    effects_new_case(effects, id);
+    effects_add(effects, EFFECT_HTTP, id, json_pack("{s:s}", "body", body));
+
+    assert_null(effects_lost(effects));
+    assert_non_null(effects_thinned(effects));
+    assert_int_equal(count_of(effects, ""), 2 * requests);
+    assert_non_null(effects_at(effects, requests)->detail);
+    assert_non_null(effects_next(effects, id, NULL)->detail);
+    free(body);
+    effects_free(effects);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_effect_goes_to_each_case_that_it_names),
         cmocka_unit_test(an_id_is_found_in_any_surroundings),
         cmocka_unit_test(a_full_store_says_that_it_lost_effects),
+        cmocka_unit_test(chatter_leaves_room_for_the_effects_of_cases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
