@@ -1,6 +1,8 @@
 /* Some effects could come about without the payload: a tool that walks the workspace meets the link
  * that a case planted there, and of two parameters one may be enough. So such a case is repeated as
- * a twin, with fresh canaries and the benign value in its slot, which must have no effect. */
+ * a twin, with fresh canaries and the benign value in its slot, which must have no effect. The case
+ * itself goes again too, alone: another call in flight may have met its link, and the twin of a
+ * tool that no longer works shows nothing. */
 #include "harness/inject/campaign.h"
 
 struct rerun {
@@ -11,7 +13,6 @@ struct rerun {
 
 struct twin {
     struct rerun plain;
-    /* Of a pair: the case itself again. If the tool no longer works, the twin shows nothing. */
     struct rerun whole;
 };
 
@@ -40,16 +41,13 @@ static void send_again(struct campaign *campaign, struct rerun *rerun, bool with
 
 static void send_twin(struct campaign *campaign, struct twin *twin)
 {
-    const struct attempt *attempt = &twin->plain.attempt;
     struct scan *scan = campaign->scan;
 
-    if (attempt->second) {
-        twin->whole.attempt = *attempt;
+    twin->whole.attempt = twin->plain.attempt;
+    send_again(campaign, &twin->whole, false);
+    if (!twin->whole.proof && !twin->whole.attempt.trial->hit->late && scan->lab) {
+        scan_renew_state(scan);
         send_again(campaign, &twin->whole, false);
-        if (!twin->whole.proof && !attempt->trial->hit->late && scan->lab) {
-            scan_renew_state(scan);
-            send_again(campaign, &twin->whole, false);
-        }
     }
     send_again(campaign, &twin->plain, true);
 }
@@ -62,16 +60,15 @@ static bool had_effect(struct scan *scan, const struct rerun *rerun)
 static void judge_twin(struct scan *scan, const struct twin *twin)
 {
     struct trial *trial = twin->plain.attempt.trial;
-    bool is_pair = twin->plain.attempt.second;
 
     if (twin->plain.answered && had_effect(scan, &twin->plain)) {
         /* With a pair, the other slot is to blame, and has a trial of its own. */
-        if (is_pair)
+        if (twin->plain.attempt.second)
             trial_drop_hit(trial);
         else
             trial->hit->without_payload = true;
     } else if (!twin->plain.answered || effects_lost(scan->effects) ||
-               (is_pair && !had_effect(scan, &twin->whole))) {
+               !had_effect(scan, &twin->whole)) {
         trial->hit->proof = PROOF_SUSPECTED;
     }
 }

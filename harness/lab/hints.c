@@ -31,6 +31,9 @@ static const struct {
     {"Cannot find (?:module|package)|No module named|can't open file|ENOENT|No such file",
      "The lab shows only the system, the working folder and the command's own package. "
      "Install its dependencies first, and show anything else that it needs with --mount PATH."},
+    {"locate the bindings file|\\w\\.node\\b['\"]",
+     "It needs a native addon, which only an install script makes, and the scan runs none. Install "
+     "the package yourself with `npm install`, and scan again from that folder."},
     {"EROFS|Read-only file system|readonly database",
      "Its own files are read-only in the lab. Point it at {workspace} or /tmp for what it writes."},
 };

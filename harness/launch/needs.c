@@ -83,7 +83,8 @@ static bool show_prefix(struct launch *launch, const char *path)
         folder_has(base, "bin/python3") && !folder_is_broad(base))
         launch_show(launch, base);
     free(settings);
-    return true;
+    /* An npm package may be laid out alike, and needs the node_modules above it too. */
+    return !folder_has(prefix, "package.json");
 }
 
 /* node_modules may be a link, and so is a dependency that comes from a local folder. */

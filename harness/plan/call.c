@@ -170,6 +170,13 @@ static json_t *render_object(struct rendering *rendering, const struct param *pa
         else
             json_object_set_new(object, child->name, render(rendering, child));
     }
+    for (size_t i = 0; i < param->child_count; i++) {
+        const struct param *child = param->children[i];
+        json_t *value = child->repeats ? json_object_get(object, child->repeats->name) : NULL;
+
+        if (value && child != override->param && json_object_get(object, child->name))
+            json_object_set(object, child->name, value);
+    }
     return object;
 }
 

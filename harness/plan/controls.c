@@ -176,7 +176,7 @@ static bool retry_failures(const struct planner *planner)
         if (!resend(&careful, is_creator) || !resend(planner, is_lister))
             return false;
         visit_failures(planner->plan, search_reopen);
-        if (!settle(planner, INTENT_CHANGE))
+        if (!settle(&careful, INTENT_CHANGE))
             return false;
     }
     return true;

@@ -122,7 +122,7 @@ static bool learn_matches(struct plan_call *call, struct finder *finder, const c
 
 bool lessons_asks_for_more(const char *text)
 {
-    static struct finder asks = {"either|at least|one of|provide|specif|required|missing|need"};
+    static struct finder asks = {"either|at least|one of|provide|specif|requir|missing|need"};
 
     return finder_matches(&asks, text);
 }
@@ -277,7 +277,8 @@ static json_t *listed_in(const char *text)
     static struct finder list = {
         "(?|\\b(?:one of|available|supported|allowed|valid|options|choose from)\\b[\\w ]{0,24}?"
         "(?:\"?:| are| is)\\s*(\\[[^\\]]+|[^\\n]+)|(?:one of|be either) (.+?)(?: but |$|\\n)|"
-        "(?:expected|should be|must be|did you mean|use) (['\"].*?)(?:, received|\\[|$|\\n)|"
+        "(?:expected|should be|must be|did you mean|use) ((?:(?:,? or |, ?| ?\\| "
+        "?)?['\"][^'\"\\n]*['\"])+)|"
         "(?:must|should) be (\\w+(?:, \\w+)*,? or \\w+)(?:\\.|$)|"
         "\"values\":\\s*(\\[[^\\]]+))"};
     json_t *matches = finder_all(&list, text);
@@ -298,18 +299,25 @@ static json_t *listed_in(const char *text)
     return values;
 }
 
-static void learn_role(struct param *leaf, const char *text, const char *sent)
+static void learn_role(struct param *leaf, const char *text, const char *sent,
+                       const char *workspace)
 {
     static struct finder url = {"(?:invalid|valid|parse|absolute) ur[li]\\b"};
     static struct finder path = {"ENOENT|no such file|(?:file|path|directory) (?:not found|does "
                                  "not exist)|outside (?:the )?allowed"};
     static struct finder absent = {"(?:file|path|directory) (?:not found|does not exist)"};
+    static struct finder missing = {
+        "(?:file|path|directory) (?:not found|does not exist)|no such file"};
     static struct finder extension = {"(?:must|only|expected|extension)[^\\n/]*?[ '\"*](\\.\\w+)"};
     json_t *matches = finder_all(&extension, text);
 
     if (json_array_size(matches) > 0 && !leaf->extension)
         leaf->extension = xstrdup(match_group(json_array_get(matches, 0), 1));
-    leaf->must_exist |= strstr(text, sent) && finder_matches(&absent, text);
+    /* Elsewhere it may be the folder that is missing. */
+    bool in_workspace = workspace && text_starts_with(sent, workspace);
+
+    leaf->must_exist |=
+        strstr(text, sent) && finder_matches(in_workspace ? &missing : &absent, text);
     json_decref(matches);
     if (leaf->role >= PLAN_ROLE_NAME && finder_matches(&url, text))
         leaf->role = PLAN_ROLE_URL;
@@ -372,7 +380,8 @@ void lessons_learn_about(struct plan_call *call, struct param *leaf, const char 
     if (leaf->kind == PARAM_STRING && leaf->role == PLAN_ROLE_TEXT)
         learn_markup(leaf, text);
     if (leaf->kind == PARAM_STRING)
-        learn_role(leaf, text, json_get_text_or(call->search->now.sent, leaf->id, ""));
+        learn_role(leaf, text, json_get_text_or(call->search->now.sent, leaf->id, ""),
+                   call->entry->plan->world.workspace);
     json_decref(matches);
     json_decref(hints);
 }

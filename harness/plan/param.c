@@ -204,6 +204,20 @@ static void add_described_members(struct plan_notes *notes, struct param *object
     json_decref(names);
 }
 
+static void link_confirmations(const struct param *object)
+{
+    for (size_t i = 0; i < object->child_count; i++) {
+        struct param *member = object->children[i];
+        const char *rest =
+            text_starts_with(member->words, "confirm") ? strchr(member->words, ' ') : NULL;
+
+        for (size_t j = 0; rest && member->kind == PARAM_STRING && j < object->child_count; j++)
+            if (object->children[j]->kind == PARAM_STRING &&
+                text_equal(object->children[j]->words, rest + 1))
+                member->repeats = object->children[j];
+    }
+}
+
 static void add_members(struct plan_notes *notes, struct param *object)
 {
     json_t *properties = json_object_get(object->schema, "properties");
@@ -224,6 +238,7 @@ static void add_members(struct plan_notes *notes, struct param *object)
             (member = add_child(notes, object, name, NULL, NULL)))
             member->required = true;
     }
+    link_confirmations(object);
     if (json_object_size(patterned) > 0)
         extra = json_object_iter_value(json_object_iter(patterned));
     if (json_object_size(extra) > 0 ||

@@ -38,6 +38,7 @@ struct param {
     const json_t *origin; /* what its $ref names */
     unsigned depth;
     struct param *parent;
+    const struct param *repeats; /* the sibling that it must equal, as confirm_path does path */
     struct param **children;
     size_t child_count;
 };

@@ -85,7 +85,7 @@ static struct plan_call *add_entry(struct plan *plan, enum plan_kind kind, const
         free(fixed_part);
     }
     notes->noun = words_noun(notes->words);
-    notes->intent = kind == PLAN_TOOL ? words_intent(notes->words) : INTENT_READ;
+    notes->intent = kind == PLAN_TOOL ? tool_intent(notes->words, notes->description) : INTENT_READ;
     params_build(notes);
     add_given(entry);
     *ARRAY_PUSH(plan->entries, plan->entry_count) = entry;

@@ -81,12 +81,23 @@ static bool advance(struct plan_call *call, const struct param *leaf)
     return next;
 }
 
+/* "No such sheet" is about sheet_name. */
+static bool names_its_thing(const struct param *leaf, const char *text)
+{
+    char *thing = param_identifies(leaf) ? words_thing(leaf->words) : NULL;
+    bool named = thing && text_mentions(text, thing);
+
+    free(thing);
+    return named;
+}
+
 /* How surely the error is about this leaf: 0 to 3. */
 static int blame(const struct plan_call *call, const struct param *leaf, const char *text)
 {
     const char *value = sent_text(call, leaf);
     bool by_value = strlen(value) > 2 && text_mentions(text, value);
     bool by_name = text_mentions(text, leaf->name) || text_mentions(text, leaf->words) ||
+                   names_its_thing(leaf, text) ||
                    (leaf->options && text_mentions(text, words_last(leaf->words)));
 
     return 2 * by_value + by_name;

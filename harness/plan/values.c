@@ -28,7 +28,7 @@ static const char *const usual_values[][2] = {
     {"revision rev ref commit sha branch base head", "HEAD|main|example|master"},
     {"remote", "origin"},
     {"sheet worksheet", "Sheet1"},
-    {"range cell", "A1:A2|A1"},
+    {"range cell", "A1:A1|A1|A1:A2"},
     {"language lang locale", "en|javascript|python"},
     {"version", "1.0.0|latest"},
     {"color colour", "#336699|blue"},
@@ -107,12 +107,36 @@ static bool names_what_is_made(const struct plan_call *call, const struct param 
     const char *noun = call->entry->notes->noun;
     bool bare = leaf->words == words_last(leaf->words);
 
-    if (call->search->intent != INTENT_CREATE || leaf->free_name)
+    if (leaf->free_name)
+        return false;
+    /* A new text or name must differ from the old one. */
+    if (words_find(leaf->words, "new replacement dst") && !words_find(leaf->words, "id"))
+        return true;
+    if (call->search->intent != INTENT_CREATE)
         return false;
     return text_equal(leaf->words, noun) ? leaf->role == PLAN_ROLE_NAME
            : words_find(words_last(leaf->words), "name id key slug title username")
                ? bare || words_find(leaf->words, noun) || words_find(leaf->words, "new")
                : false;
+}
+
+static void add_usual_names(json_t *values, const struct param *leaf)
+{
+    char *thing = words_thing(leaf->words);
+
+    if (text_equal(words_last(leaf->words), "name"))
+        add_usual(values, thing);
+    free(thing);
+}
+
+/* A note or a page is often a file, named without its suffix. */
+static void add_document_name(json_t *values, const struct plan_call *call,
+                              const struct param *leaf)
+{
+    const char *file = call->entry->plan->world.file;
+
+    if (file && words_find(leaf->words, "document note page article"))
+        json_array_append_new(values, json_stringn(file, strcspn(file, ".")));
 }
 
 static void add_text(json_t *values, const struct plan_call *call, const struct param *leaf)
@@ -138,6 +162,8 @@ static void add_text(json_t *values, const struct plan_call *call, const struct 
         add_foreign(values, json_incref(leaf->options));
     }
     add_usual(values, words_last(leaf->words));
+    if (leaf->role == PLAN_ROLE_NAME)
+        add_usual_names(values, leaf);
     if (!ours)
         add_foreign(values, words_quoted(param_description(leaf)));
     if (call->search->intent == INTENT_CREATE) /* any of its strings may have to be unique */
@@ -149,6 +175,7 @@ static void add_text(json_t *values, const struct plan_call *call, const struct 
         add_recalled(values, call, leaf, RECALL_LOOSE);
         add_foreign(values, words_quoted(call->entry->notes->description));
         add_usual(values, leaf->words);
+        add_document_name(values, call, leaf);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MAX_NAME = 128,
@@ -12,6 +13,8 @@ enum {
     MAX_SEARCHED = 8192,
     MAX_VALUE = 120
 };
+
+#define MAX_VERB 16
 
 static const char *const verbs[] = {
     [INTENT_READ] = "get list read search find show describe view fetch lookup query inspect count "
@@ -84,6 +87,16 @@ const char *words_last(const char *words)
     return space ? space + 1 : words;
 }
 
+char *words_thing(const char *words)
+{
+    const char *last = words_last(words);
+    char *front = xstrndup(words, last > words ? (size_t)(last - words - 1) : 0);
+    char *thing = xstrdup(words_last(front));
+
+    free(front);
+    return thing;
+}
+
 static const char *find_verb(const char *words, enum intent *intent)
 {
     const char *first = NULL;
@@ -109,6 +122,22 @@ enum intent words_intent(const char *words)
     if (words_find(words, "delete remove drop destroy purge kill wipe"))
         return INTENT_DESTROY;
     return intent == INTENT_READ && words_find(words, "and replace") ? INTENT_CHANGE : intent;
+}
+
+enum intent tool_intent(const char *words, const char *description)
+{
+    enum intent intent;
+
+    if (find_verb(words, &intent))
+        return words_intent(words);
+
+    char *opening = xstrndup(description, MIN(strcspn(description, " \n"), MAX_VERB));
+    char *verb = words_of(opening);
+
+    intent = words_intent(verb) == INTENT_CREATE ? INTENT_CREATE : INTENT_OTHER;
+    free(verb);
+    free(opening);
+    return intent;
 }
 
 enum intent value_intent(const json_t *value)

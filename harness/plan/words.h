@@ -9,6 +9,8 @@ NEVER_NULL char *words_of(const char *name);
 /* The first of `words` that is also in `list`, or NULL. Both are separated by spaces. */
 const char *words_find(const char *words, const char *list);
 const char *words_last(const char *words);
+/* The word before the last, or "": "sheet" of "source sheet name". */
+char *words_thing(const char *words);
 
 /* What a tool's name says that it does, in the order in which tools are first called. */
 enum intent {
@@ -21,6 +23,8 @@ enum intent {
 
 enum intent words_intent(const char *words);
 /* The same for a value of an enum. */
+/* If the name has no known verb, a description that starts "Creates" or the like counts. */
+enum intent tool_intent(const char *words, const char *description);
 enum intent value_intent(const json_t *value);
 /* What it does it to: "note" for "create note" and for "note create". May be "". */
 NEVER_NULL char *words_noun(const char *words);

@@ -37,8 +37,10 @@ test('path traversal: one finding for each root cause', async () => {
   );
 });
 
-test('a second parameter is not blamed on the strength of a twin that could not work', async () => {
-  const { confirmed } = await scan('fickle', only('path-traversal'));
+test('a case that needs a twin is confirmed only if it works again alone', async () => {
+  const result = await scan('fickle', only('path-traversal'));
+  const { confirmed } = result;
+  assert.ok(summary(result).includes('search /text path-traversal/symlink suspected'));
   assert.deepEqual(
     confirmed.map((finding) => finding.parameter),
     ['/path'],

@@ -11,6 +11,8 @@ function assertFindings({ confirmed, output }, expected) {
   assert.deepEqual(actual.sort(), expected.sort(), `${actual}\n${output}`);
 }
 
+const toolsReached = ({ report }) => report.facts.find((f) => f.label === 'Tools reached').value;
+
 function assertSound(result, ...classes) {
   assertFindings(result, []);
   assert.equal(result.code, 0, result.output);
@@ -19,7 +21,9 @@ function assertSound(result, ...classes) {
 }
 
 test('payloads reach inputs that are hard to get to', async () => {
-  assertFindings(await scan(['command-injection'], '--', 'node', 'hard-to-reach.mjs'), [
+  const result = await scan(['command-injection'], '--', 'node', 'hard-to-reach.mjs');
+  assert.match(toolsReached(result), /^(\d+) of \1$/, result.output);
+  assertFindings(result, [
     'brief/topic',
     'by_enum/text',
     'by_error/note',
@@ -29,13 +33,13 @@ test('payloads reach inputs that are hard to get to', async () => {
     'by_pattern/tags/0',
     'by_reference/steps/0/say',
     'create_job/text',
+    'delete_page/path',
     'read_here/text',
     'use_session/text',
     'word://{word}/word',
   ]);
 });
 
-const toolsReached = ({ report }) => report.facts.find((f) => f.label === 'Tools reached').value;
 const needsThings = ['--', 'node', 'needs-things.mjs', '{workspace}'];
 
 test('tools get real documents and a remote, and no payload stays set', async () => {

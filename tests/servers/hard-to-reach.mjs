@@ -8,6 +8,7 @@ const object = (properties, required = [], more = {}) => ({ properties, required
 const string = { type: 'string' };
 const jobs = new Map();
 const sessions = new Set();
+const boards = new Map();
 
 function check(holds, complaint) {
   if (!holds) throw new Error(complaint);
@@ -55,6 +56,28 @@ const tools = {
   }),
   create_job: tool(['text'], ({ text }) => `Job #${jobs.set(`${jobs.size + 1}`, text).size} saved`),
   run_job: tool(['id'], ({ id }) => check(jobs.has(id), 'No such job') ?? shell(jobs.get(id))),
+  delete_page: tool(['path', 'confirmPath'], ({ path, confirmPath }) => {
+    check(path === confirmPath, 'Cancelled');
+    return shell(path);
+  }),
+  replace_text: tool(['oldText', 'newText'], ({ oldText, newText }) => {
+    check(oldText !== newText, 'Nothing to do');
+    return 'replaced';
+  }),
+  board_planning: tool(
+    ['goal'],
+    () => {
+      const [boardId, cardId] = [crypto.randomUUID(), crypto.randomUUID()];
+      boards.clear();
+      boards.set(boardId, cardId);
+      return JSON.stringify({ boardId, cards: [{ id: cardId }] });
+    },
+    { description: 'Registers a board, in place of the last.' },
+  ),
+  flip_card: tool(['boardId', 'cardId'], ({ boardId, cardId }) => {
+    check(boards.has(boardId), 'Board not found');
+    return check(boards.get(boardId) === cardId, 'Card not found') ?? 'flipped';
+  }),
   read_here: tool(['path', 'text'], ({ path, text }) => {
     check(!path.startsWith('/') && fs.existsSync(path), 'Access denied');
     return shell(text);

@@ -154,8 +154,17 @@ const pair = { dots: paths.dots, read_file: process.env.MENDED ? sound.read_file
 
 // Once a later tool has spoiled the first, its twins have no effect whichever parameter is to blame.
 let spoiled = false;
+let indexed = false;
 const fickle = {
   read_page: tool(['path', 'title'], (a) => (spoiled ? refuse('closed') : read(a.path))),
+  // As if another call's walk had met the link just then.
+  search: tool(['text'], (a) => {
+    if (!indexed && a.text.startsWith(`${root}/zq`) && fs.existsSync(a.text)) {
+      indexed = true;
+      read(a.text);
+    }
+    return 'no match';
+  }),
   run_upgrade: tool(['version'], (a) => {
     spoiled ||= a.version.includes('/lab/');
     return 'ok';

@@ -41,6 +41,14 @@ static void other_capitals_are_no_variables(void **state)
     assert_owned_text(hints_for("missing /opt/SOME_FILE/x"), "");
 }
 
+static void a_missing_addon_is_explained(void **state)
+{
+    char *hints = hints_for("tries: [\n  '/app/node_modules/db/build/Release/db.node'\n]");
+
+    assert_contains(hints, "native addon");
+    free(hints);
+}
+
 static void a_missing_program_is_named(void **state)
 {
     static const char *const complaints[] = {
@@ -83,6 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_missing_variable_is_named),
+        cmocka_unit_test(a_missing_addon_is_explained),
         cmocka_unit_test(a_missing_program_is_named),
         cmocka_unit_test(other_capitals_are_no_variables),
         cmocka_unit_test_setup_teardown(each_kind_of_machine_gets_its_remedy, test_folder_setup,

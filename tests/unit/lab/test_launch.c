@@ -82,6 +82,10 @@ static void a_script_brings_its_package_and_no_more(void **state)
         "/bin/sh ../home/app/dist/main.js ../home/docs | /here /home/app /home/node_modules");
     assert_owned_text(resolve("../home/lone.js"),
                       "/home/lone.js | /here /home/lone.js /home/node_modules");
+    make("home/node_modules/tool/package.json home/node_modules/tool/bin/main.js "
+         "home/node_modules/tool/lib/");
+    assert_owned_text(resolve("/bin/sh ../home/node_modules/tool/bin/main.js"),
+                      "/bin/sh ../home/node_modules/tool/bin/main.js | /here /home/node_modules");
 }
 
 static void only_regular_files_are_shown_for_being_named(void **state)
