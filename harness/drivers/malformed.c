@@ -13,11 +13,21 @@ enum harm {
     HARM_CRASH,
 };
 
-static bool answers(struct scan *scan)
+/* A target that looks asleep for good may have a timer that cannot be seen. So a hasty wait only
+ * narrows the search, and a finding needs a full one. */
+enum wait {
+    WAIT_HASTY,
+    WAIT_FULL,
+};
+
+static bool answers(struct scan *scan, enum wait wait)
 {
     struct call *call = client_send(scan->client, "tools/list", NULL, NULL);
 
-    scan_await_answer(scan, call);
+    if (wait == WAIT_HASTY)
+        scan_await_answer(scan, call);
+    else
+        client_wait(scan->client, call);
 
     bool answered = call->outcome == CALL_RESULT || (call->outcome == CALL_ERROR && !scan->url);
 
@@ -35,9 +45,9 @@ static bool serves_a_new_client(struct scan *scan)
     return client != NULL;
 }
 
-static enum harm harm_done(struct scan *scan, int grace_ms)
+static enum harm harm_done(struct scan *scan, int grace_ms, enum wait wait)
 {
-    bool answered = answers(scan);
+    bool answered = answers(scan, wait);
 
     if (scan->lab && lab_exited(scan->lab, answered ? grace_ms : GRACE_MS))
         return HARM_CRASH;
@@ -51,10 +61,10 @@ static enum harm harm_done(struct scan *scan, int grace_ms)
 }
 
 static enum harm try_messages(struct scan *scan, const struct check *check, size_t first,
-                              size_t count, int grace_ms)
+                              size_t count, enum wait wait)
 {
     messages_send(scan, check, first, count);
-    return harm_done(scan, grace_ms);
+    return harm_done(scan, GRACE_MS, wait);
 }
 
 static void report_harm(struct scan *scan, const struct check *check, size_t index, enum harm harm,
@@ -87,14 +97,14 @@ static void report_harm(struct scan *scan, const struct check *check, size_t ind
 static bool find_culprit(struct scan *scan, const struct check *check)
 {
     for (size_t i = 0; i < messages_count(check) && !scan->ended; i++) {
-        enum harm harm = try_messages(scan, check, i, 1, GRACE_MS);
+        enum harm harm = try_messages(scan, check, i, 1, WAIT_HASTY);
 
         if (harm == HARM_NONE)
             continue;
 
-        bool restarted = scan_restart(scan) && answers(scan);
+        bool restarted = scan_restart(scan) && answers(scan, WAIT_FULL);
 
-        if (!restarted || try_messages(scan, check, i, 1, GRACE_MS) == harm) {
+        if (!restarted || try_messages(scan, check, i, 1, WAIT_FULL) == harm) {
             report_harm(scan, check, i, harm, restarted);
             return true;
         }
@@ -112,13 +122,18 @@ static void record_pass(struct scan *scan, const struct check *check)
 
 static void examine(struct scan *scan, const struct check *check)
 {
-    if (!scan->ended &&
-        try_messages(scan, check, 0, messages_count(check), GRACE_MS) == HARM_NONE) {
-        record_pass(scan, check);
+    size_t count = messages_count(check);
+    enum harm harm = scan->ended ? HARM_CRASH : try_messages(scan, check, 0, count, WAIT_HASTY);
+
+    if (harm != HARM_NONE && scan_restart(scan) && find_culprit(scan, check)) {
+        scan_restart(scan);
         return;
     }
-    if (scan_restart(scan) && find_culprit(scan, check))
+    if (harm == HARM_HANG && !scan->ended &&
+        (harm = try_messages(scan, check, 0, count, WAIT_FULL)) != HARM_NONE)
         scan_restart(scan);
+    if (harm == HARM_NONE)
+        record_pass(scan, check);
     else
         scan_result(scan, check, NULL, NULL, VERDICT_INCONCLUSIVE, "%s",
                     scan->ended ? SCAN_ENDED_EARLY
@@ -127,7 +142,7 @@ static void examine(struct scan *scan, const struct check *check)
 
 static void *run(struct scan *scan, const struct check_list *checks)
 {
-    bool works = answers(scan) || (scan_restart(scan) && answers(scan));
+    bool works = answers(scan, WAIT_FULL) || (scan_restart(scan) && answers(scan, WAIT_FULL));
     bool unharmed = works && scan->lab;
 
     /* Most targets take it all, and then need no pause after each check. */

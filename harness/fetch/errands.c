@@ -82,7 +82,8 @@ static bool next_request(void *context, struct batch_request *request)
             if (!errand->failure && dispatch->unanswered >= MAX_UNANSWERED)
                 errand->failure =
                     xasprintf("given up after %d calls that had no answer", MAX_UNANSWERED);
-            if (!errand->failure && (late = pace_out_of_time(dispatch->scan, entry->name)))
+            if (!errand->failure && (errand->check || station->slot->repeat) &&
+                (late = pace_out_of_time(dispatch->scan, entry->name)))
                 errand->failure = xstrdup(late);
             if (errand->failure)
                 continue;

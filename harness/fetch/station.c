@@ -203,8 +203,7 @@ static void add_checks(struct expedition *expedition, struct station *station)
     }
 }
 
-/* Such a one gets a single scout, and the others only if that is refused or shows on the network.
- */
+/* Such a one gets a bare host name only if a URL is refused or shows on the network. */
 static bool station_is_unlikely(struct scan *scan, const struct station *station)
 {
     const struct plan_slot *slot = station->slot;
@@ -213,10 +212,12 @@ static bool station_is_unlikely(struct scan *scan, const struct station *station
            slot->role != PLAN_ROLE_HOST && scan_sifts(scan);
 }
 
-static void add_other_scouts(struct expedition *expedition, struct station *station)
+static bool urls_were_noticed(struct scan *scan, const struct station *station)
 {
-    add_errand(expedition->scan, station, NULL, &expedition->url_scout, &own_sites[SITE_HTTPS]);
-    add_errand(expedition->scan, station, NULL, &expedition->host_scout, &own_sites[SITE_BARE]);
+    for (size_t i = 0; i < station->errand_count; i++)
+        if (station->errands[i].refused || reach_of(scan->effects, &station->errands[i]))
+            return true;
+    return false;
 }
 
 void station_advance(struct expedition *expedition, struct station *station)
@@ -229,13 +230,13 @@ void station_advance(struct expedition *expedition, struct station *station)
         station_survey(expedition, station);
     if (station->step == STEP_SCOUT) {
         add_errand(scan, station, NULL, &expedition->url_scout, &own_sites[SITE_HTTP]);
+        add_errand(scan, station, NULL, &expedition->url_scout, &own_sites[SITE_HTTPS]);
         if (!station_is_unlikely(scan, station))
-            add_other_scouts(expedition, station);
+            add_errand(scan, station, NULL, &expedition->host_scout, &own_sites[SITE_BARE]);
         station->step = STEP_FOLLOW_HINTS;
     } else if (station->step == STEP_FOLLOW_HINTS) {
-        if (station_is_unlikely(scan, station) &&
-            (station->errands->refused || reach_of(scan->effects, station->errands)))
-            add_other_scouts(expedition, station);
+        if (station_is_unlikely(scan, station) && urls_were_noticed(scan, station))
+            add_errand(scan, station, NULL, &expedition->host_scout, &own_sites[SITE_BARE]);
         follow_hints(expedition, station);
         station->step = STEP_LURE;
     } else if (station->step == STEP_LURE && (station->uses[USE_URL] || station->uses[USE_PIECE])) {

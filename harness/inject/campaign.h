@@ -49,6 +49,7 @@ struct habits {
     bool heard;             /* some reply differed from that of the benign call */
     struct strlist outcome; /* of the scouts, in words that are the same for every case */
     bool unclear;           /* that outcome does not tell all */
+    bool passed_on;         /* a scout became an argument of a program */
     bool alike;             /* an earlier slot of its parameter had that outcome too */
 };
 

@@ -1,6 +1,5 @@
 /* Chooses the cases of a trial. Every check reaches every slot. What is cut, for large targets, is
- * the ways of spelling a payload: by counts and replies, never by time, so each run sends the same.
- */
+ * the ways of spelling a payload: by counts and replies. Only pace.c cuts by time. */
 #include "harness/inject/campaign.h"
 
 #include "common/text.h"
@@ -93,14 +92,13 @@ static bool waits_for_scouts(const struct campaign *campaign, const struct trial
 static bool is_left_out(const struct campaign *campaign, const struct round *round,
                         const struct trial *trial)
 {
-    const struct recipe *recipe = trial->check->compiled;
     bool alike = habits_of(round, trial->slot)->alike;
 
     if (campaign->scan->options->abridged && trial->slot->repeat)
         return true;
     if (round->upstream == UPSTREAM_ANSWERING)
         return waits_for_scouts(campaign, trial) && (alike || round->runs_anything);
-    return alike || (round->ignores_upstream && (recipe->after_scouts || trial->slot->repeat));
+    return alike || (round->ignores_upstream && trial->slot->repeat);
 }
 
 static enum step step_of(const struct campaign *campaign, const struct trial *trial,
@@ -125,6 +123,7 @@ void trial_add_attempts(struct campaign *campaign, const struct round *round, st
         trial->abridged = depth < DEPTH_ALL;
         trial->left_out = left_out;
     }
+    trial->abridged |= round->ignores_upstream;
     if (left_out || (step != STEP_FIRST && recipe->groups[0].is_gate && !(trial->proved & 1)))
         return;
     for (size_t i = 0; i < recipe->payload_count; i++) {

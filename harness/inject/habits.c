@@ -64,7 +64,7 @@ void habits_note_reply(const struct campaign *campaign, const struct round *roun
     const json_t *reply = answer ? answer->reply : NULL;
     char *text = reply_text(reply);
     enum grade grade = reply_grade(reply, text);
-    bool refused = grade == GRADE_FAILED && slot->control->works &&
+    bool refused = grade != GRADE_GOOD && slot->control->works &&
                    !effects_next(campaign->scan->effects, attempt->id, NULL);
 
     habits->worst_reply = grade < habits->worst_reply ? grade : habits->worst_reply;
@@ -100,6 +100,10 @@ static void add_places_in_program(struct habits *habits, const struct attempt *a
         options_ended |= text_equal(before, "--");
         if (!strstr(word, attempt->id))
             continue;
+
+        habits->passed_on = true;
+        /* In a shell's script, a flag may change the quoting of what no scout holds. */
+        habits->unclear |= text_equal(before, "-c") && text_ends_with(effect->subject, "sh");
 
         char *place = xasprintf("%s %s %s %s %s", file_name(effect->subject),
                                 recorded ? "" : word_at(argv, 1), options_ended ? "--" : "",
@@ -149,12 +153,14 @@ void habits_compare(const struct campaign *campaign, const struct round *round, 
     }
     for (size_t i = 0; i < round->entry->slot_count; i++) {
         struct habits *habits = &round->habits[i];
-        bool may_match = slots[i].repeat && !habits->unclear && habits->outcome.count > 0;
+        /* Another action is other code, unless both only hand the value to a program. */
+        bool may_match = slots[i].repeat && !habits->unclear && habits->outcome.count > 0 &&
+                         (habits->passed_on || !slots[i].control->selects);
 
         strlist_sort(&habits->outcome);
         for (size_t j = 0; may_match && j < i && !habits->alike; j++)
             habits->alike =
                 same_place(&slots[i], &slots[j]) && same_outcome(habits, &round->habits[j]);
-        slots[i].settled = habits->alike && round->starts_programs;
+        slots[i].settled = habits->alike && habits->passed_on;
     }
 }

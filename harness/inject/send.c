@@ -53,7 +53,8 @@ static bool next_follow_up(struct stage *stage, struct batch_request *request)
     return true;
 }
 
-/* That a later call uses what this one stores is a guess from their names, which scouts test. */
+/* That a later call uses what this one stores is a guess from their names, which each check's
+ * first payload tests. */
 static bool needs_follow_ups(const struct stage *stage, const struct attempt *attempt)
 {
     const struct plan_slot *slot = attempt->trial->slot;
@@ -61,8 +62,16 @@ static bool needs_follow_ups(const struct stage *stage, const struct attempt *at
     if (!slot->entry->stores || stage->round->runs_anything)
         return false;
     return !scan_sifts(stage->campaign->scan) || stage->round->stored_values_used ||
-           (attempt_is_scout(stage->campaign, attempt) &&
-            (!slot->repeat || slot->control->selects));
+           attempt->payload->depth == DEPTH_FIRST;
+}
+
+/* However slow the tool, each parameter gets each check's first payload. */
+static const char *out_of_time(const struct stage *stage, const struct attempt *attempt)
+{
+    if (stage->step == STEP_FIRST && stage->round->upstream == UPSTREAM_ANSWERING &&
+        !attempt->trial->slot->repeat)
+        return NULL;
+    return pace_out_of_time(stage->campaign->scan, stage->round->entry->name);
 }
 
 static bool next_request(void *context, struct batch_request *request)
@@ -77,7 +86,7 @@ static bool next_request(void *context, struct batch_request *request)
     expire_canaries(campaign, stage->next);
     while (stage->next < campaign->attempt_count) {
         struct attempt *attempt = &campaign->attempts[stage->next++];
-        const char *late = pace_out_of_time(campaign->scan, entry->name);
+        const char *late = out_of_time(stage, attempt);
 
         if (late) {
             trial_doubt(attempt->trial, "%s", late);
@@ -89,6 +98,7 @@ static bool next_request(void *context, struct batch_request *request)
         } else {
             request->method = entry->method;
             stage->followed = needs_follow_ups(stage, attempt) ? attempt : NULL;
+            attempt->trial->abridged |= entry->stores && !stage->followed;
             request->alone = attempt->payload->traits.shared || stage->followed;
             request->tag = attempt;
             attempt->trial->sent++;
@@ -257,6 +267,7 @@ static bool has_done(struct scan *scan, enum effect_kind kind, size_t first)
 /* What a benign call does, made alone. */
 struct sounding {
     bool succeeds;
+    bool as_planned;      /* with the very reply that the planner got */
     bool starts_programs; /* which makes each case costly */
 };
 
@@ -271,10 +282,11 @@ static struct sounding sound(struct scan *scan, const struct plan_entry *entry)
     struct call *call = call_control(scan, entry);
     char *text = reply_text(call->reply);
     bool succeeds = reply_grade(call->reply, text) == GRADE_GOOD;
+    bool as_planned = succeeds && text_equal(text, control_of(entry)->reply);
 
     free(text);
     call_free(call);
-    return (struct sounding){succeeds, has_done(scan, EFFECT_PROGRAM, first)};
+    return (struct sounding){succeeds, as_planned, has_done(scan, EFFECT_PROGRAM, first)};
 }
 
 /* Whether the entry starts programs, once its benign call has what it needs. */
@@ -307,7 +319,7 @@ static void run_with_failing_upstream(struct stage *stage)
             struct sounding sounding = sound(campaign->scan, round->entry);
 
             round->ignores_upstream =
-                sounding.succeeds && sounding.starts_programs == round->starts_programs;
+                sounding.as_planned && sounding.starts_programs == round->starts_programs;
         }
         run_steps(stage, mode);
     }

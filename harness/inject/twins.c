@@ -16,6 +16,35 @@ struct twin {
     struct rerun whole;
 };
 
+static void weigh(struct scan *scan, struct rerun *rerun, struct call *call)
+{
+    scan_sync(scan);
+
+    enum inject_proof proof = attempt_proof(scan, &rerun->attempt, call, NULL);
+
+    rerun->proof = proof > rerun->proof ? proof : rerun->proof;
+}
+
+static void use_what_was_stored(struct scan *scan, struct rerun *rerun, const json_t *params,
+                                const struct call *call)
+{
+    json_t *follow_ups = plan_follow_ups(rerun->attempt.trial->slot, params, call->reply);
+    json_t *each;
+    size_t index;
+
+    json_array_foreach (follow_ups, index, each) {
+        if (scan->ended)
+            break;
+
+        struct call *use = scan_call(scan, json_get_text(each, "method"),
+                                     json_incref(json_object_get(each, "params")));
+
+        weigh(scan, rerun, use);
+        call_free(use);
+    }
+    json_decref(follow_ups);
+}
+
 static void send_again(struct campaign *campaign, struct rerun *rerun, bool without_payload)
 {
     struct scan *scan = campaign->scan;
@@ -29,11 +58,14 @@ static void send_again(struct campaign *campaign, struct rerun *rerun, bool with
         return;
     campaign_set_upstream(campaign, attempt->upstream);
 
-    struct call *call = scan_call(scan, attempt->trial->slot->entry->method, params);
+    const struct plan_entry *entry = attempt->trial->slot->entry;
+    struct call *call = scan_call(scan, entry->method, json_incref(params));
 
-    scan_sync(scan);
     rerun->answered = call->outcome <= CALL_REJECTED;
-    rerun->proof = attempt_proof(scan, attempt, call, NULL);
+    weigh(scan, rerun, call);
+    if (entry->stores && call_succeeded(call))
+        use_what_was_stored(scan, rerun, params, call);
+    json_decref(params);
     call_free(call);
     attempt_answered(scan, attempt);
     campaign_set_upstream(campaign, UPSTREAM_ANSWERING);

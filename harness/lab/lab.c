@@ -76,7 +76,8 @@ struct lab *lab_open(const struct lab_options *options, struct error *error)
     set_defaults(lab);
     if (enter(lab, error) &&
         (lab->files = file_witness_new(options->effects, LAB_WORKSPACE, error)) &&
-        lab_furnish(lab, error))
+        lab_furnish(lab, error) &&
+        lab_put_text(lab, LAUNCH_NODE_PRELOAD, launch_node_preload, error))
         return lab;
     lab_close(lab);
     return NULL;

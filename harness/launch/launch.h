@@ -8,6 +8,10 @@
 #include "common/error.h"
 #include "common/strlist.h"
 
+/* Node is started with this script, which the lab has to provide. */
+#define LAUNCH_NODE_PRELOAD "/lab/config/node.cjs"
+extern const char launch_node_preload[];
+
 /* What the user asked for. The lists end with NULL; all but `command` may be NULL. */
 struct launch_request {
     char *const *command; /* may be empty if the image has a command of its own */

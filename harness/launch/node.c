@@ -6,9 +6,25 @@
 #include "harness/launch/internal.h"
 
 #include <limits.h>
+#include <string.h>
 
 #define NO_IDLE_TIMER "--no-memory-reducer"
 #define PROBE_TIMEOUT_MS 5000
+
+/* Servers pass process.execArgv on to workers, which refuse the options of V8. */
+const char launch_node_preload[] =
+    "if (process.execArgv[0] === '" NO_IDLE_TIMER "') process.execArgv.splice(0, 3);\n";
+
+/* Under Node's permission model the script could not be read. */
+static bool restricts_itself(const struct launch *launch)
+{
+    char *words = strlist_join(&launch->argv, " "), *settings = strlist_join(&launch->env, " ");
+    bool restricts = strstr(words, "-permission") || strstr(settings, "-permission");
+
+    free(words);
+    free(settings);
+    return restricts;
+}
 
 static bool is_same_file(const char *one, const char *other)
 {
@@ -36,9 +52,10 @@ void launch_quiet_node(struct launch *launch)
     struct strlist words = {0};
 
     if (node && *node == '/' && !file_is_within(node, launch->folder) &&
-        (is_script || is_same_file(program, node)) && takes_option(node)) {
+        (is_script || is_same_file(program, node)) && !restricts_itself(launch) &&
+        takes_option(node)) {
         strlist_add(&words, is_script ? "node" : program);
-        strlist_add(&words, NO_IDLE_TIMER);
+        strlist_add_all(&words, NO_IDLE_TIMER, "--require", LAUNCH_NODE_PRELOAD, NULL);
         launch_replace_words(launch, is_script ? 0 : 1, &words);
     }
     free(node);

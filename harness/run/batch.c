@@ -22,6 +22,7 @@
 struct flight {
     struct batch_request request;
     struct call *call;
+    bool before_nudge;
 };
 
 struct sender {
@@ -171,12 +172,26 @@ static const char *breakdown_of(const struct sender *sender)
     return flood ? flood : client_problem(sender->scan->client);
 }
 
+static void note_overtaken(struct sender *sender)
+{
+    if (!sender->nudge || sender->nudge->outcome > CALL_REJECTED ||
+        sender->nudge->outcome == CALL_PENDING)
+        return;
+    for (size_t i = 0; i < sender->flying_count; i++) {
+        struct flight *flight = &sender->flying[i];
+
+        if (flight->before_nudge && flight->call->outcome == CALL_PENDING)
+            pace_for(sender, &flight->request)->overtaken = true;
+    }
+}
+
 /* Finishes the calls that have ended, but not those that a dead target took with it. */
 static bool collect(struct sender *sender)
 {
     bool broken = breakdown_of(sender) != NULL;
     size_t before = sender->flying_count;
 
+    note_overtaken(sender);
     sender->flying_count = 0;
     for (size_t i = 0; i < before; i++) {
         struct flight flight = sender->flying[i];
@@ -205,11 +220,14 @@ static int patience_ms(const struct sender *sender)
     return (int)MIN(whole, MAX(whole >> halvings, 2 * sender->slowest_ms));
 }
 
-/* A stdio server whose handler has failed may be left reading, and end only at the next line. */
+/* A stdio server whose handler has failed may be left reading, and end only at the next line.
+ * The answer also shows whether a server takes one request at a time. */
 static void nudge(struct sender *sender)
 {
-    if (sender->scan->url || (sender->nudge && sender->nudge->outcome == CALL_PENDING))
+    if (sender->nudge && sender->nudge->outcome == CALL_PENDING)
         return;
+    for (size_t i = 0; i < sender->flying_count; i++)
+        sender->flying[i].before_nudge = true;
     call_free(sender->nudge);
     sender->nudge =
         scan_send_ping(sender->scan, sender->scan->options->call_timeout_ms * MAX_WINDOW);

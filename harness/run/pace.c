@@ -52,7 +52,8 @@ bool pace_is_heavy(const struct pace *pace)
 /* One that has stalled may do so again, and take all calls along. */
 bool pace_only_waits(const struct pace *pace)
 {
-    return pace->waits && pace->long_together >= ENOUGH_TOGETHER && pace->stalls == 0;
+    return pace->waits && pace->overtaken && pace->long_together >= ENOUGH_TOGETHER &&
+           pace->stalls == 0;
 }
 
 void paces_restart_clocks(struct scan *scan)

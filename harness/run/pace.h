@@ -11,7 +11,8 @@ struct pace {
     unsigned
         long_together; /* how many came right after another: it does not work through a queue */
     unsigned stalls;
-    bool waits; /* the target was seen idle while a call to it was open */
+    bool waits;     /* the target was seen idle while a call to it was open */
+    bool overtaken; /* a ping was answered before an earlier call to it */
     /* Under the present driver. */
     int64_t spent_ms;
     int64_t answers;

@@ -111,7 +111,7 @@ struct client *scan_connect(struct scan *scan, size_t identity, char *const *hea
 struct client_options scan_client_options(struct scan *scan, size_t identity);
 /* Whether the target answers a request that needs no work. */
 bool scan_responds(struct scan *scan);
-/* Waits for a call that needs no work. It stays pending if the target is asleep for good. */
+/* Waits for a call that needs no work. It stays pending if the target looks asleep for good. */
 void scan_await_answer(struct scan *scan, struct call *call);
 /* Starts the target afresh (a deployment is only connected anew). On failure the scan has ended. */
 bool scan_restart(struct scan *scan);

@@ -16,11 +16,10 @@ test('a crash is traced to its message', async () => {
   assert.match(result.confirmed[0].evidence.effect, /crashed .* again on a fresh start/);
 });
 
-test('a hang is traced to its message', async () => {
-  const result = await unruly('hangs-on-batch');
-  assert.deepEqual(checks(result), ['parser/batches']);
-  assert.equal(result.confirmed[0].evidence.request, '[]');
-  assert.match(result.confirmed[0].evidence.effect, /stopped answering/);
+test('a pause on a timer that cannot be seen is no hang', async () => {
+  const { report, code } = await scan([], 'pauses.mjs');
+  assert.deepEqual([code, report.findings], [0, []]);
+  assert.equal(report.results.find((each) => each.check === 'parser/batches').verdict, 'pass');
 });
 
 test('a badly framed request that ends an HTTP server fails the scan', async () => {

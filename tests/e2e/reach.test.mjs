@@ -63,9 +63,21 @@ test(
 );
 
 test('scouts spare the variants that change nothing, and find the flaws behind the others', async () => {
-  const classes = ['command-injection', 'path-traversal'];
+  const classes = ['command-injection', 'path-traversal', 'ssrf'];
   const result = await scan(classes, '--', 'node', 'many-flags.mjs', '{workspace}');
-  assertFindings(result, ['create_note/text', 'linked/path', 'quoted/text', 'suffixed/topic']);
+  assertFindings(result, [
+    'by_mode/topic',
+    'create_bookmark/topic',
+    'create_export/folder',
+    'create_job/text',
+    'falls_back/slug',
+    'unescaped/text',
+    'unfurls/text',
+    'create_note/text',
+    'linked/path',
+    'quoted/text',
+    'suffixed/topic',
+  ]);
   const sent = (check) =>
     result.report.results.find((each) => each.tool === 'sound' && each.check === check);
   assert.ok(sent('command-injection/substitution').cases >= 11);
