@@ -146,9 +146,10 @@ static void *run(struct scan *scan, const struct check_list *checks)
     bool unharmed = works && scan->lab;
 
     /* Most targets take it all, and then need no pause after each check. */
-    for (size_t i = 0; unharmed && i < checks->count; i++)
-        unharmed = try_messages(scan, checks->items[i], 0, messages_count(checks->items[i]),
-                                i + 1 == checks->count ? GRACE_MS : 0) == HARM_NONE;
+    for (size_t i = 0; unharmed && i < checks->count; i++) {
+        messages_send(scan, checks->items[i], 0, messages_count(checks->items[i]));
+        unharmed = harm_done(scan, i + 1 == checks->count ? GRACE_MS : 0, WAIT_HASTY) == HARM_NONE;
+    }
     if (works && !unharmed)
         scan_restart(scan);
     for (size_t i = 0; i < checks->count; i++) {
