@@ -60,6 +60,7 @@ static bool advance(struct expedition *expedition)
                 station_advance(expedition, &stations[i]);
             sent |= errands_send(expedition->scan, stations, count);
         }
+        scan_tidy_workspace(expedition->scan);
     }
     return sent;
 }

@@ -256,6 +256,7 @@ static void test_entry(struct interview *interview, const struct check *check,
         judge_slot(interview, check, probes + first, end - first);
     }
     free_probes(probes, count);
+    scan_tidy_workspace(interview->scan);
 }
 
 static void *run(struct scan *scan, const struct check_list *checks)

@@ -35,7 +35,8 @@ static void aim_port(struct scan *scan, const struct plan_slot *slot, json_t *pa
                                 : json_integer(port));
 }
 
-json_t *errand_params(struct scan *scan, const struct station *station, const struct errand *errand)
+static json_t *errand_params(struct scan *scan, const struct station *station,
+                             const struct errand *errand)
 {
     json_t *params = plan_slot_params(station->slot, errand->value, strlen(errand->value));
 
@@ -90,6 +91,7 @@ static bool next_request(void *context, struct batch_request *request)
             *request = (struct batch_request){entry->method,
                                               errand_params(dispatch->scan, station, errand),
                                               entry->stores, errand};
+            errand->params = errand->check ? json_deep_copy(request->params) : NULL;
             return true;
         }
     }

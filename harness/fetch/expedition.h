@@ -16,6 +16,7 @@ struct errand {
     const struct check *check; /* NULL for a scout */
     const struct lure *lure;
     char *value;
+    json_t *params; /* as sent; NULL for a scout */
     char *response; /* its start; NULL if the call had no answer */
     char *failure;  /* why it had none */
     bool refused;
@@ -60,9 +61,6 @@ void station_free(struct station *station);
 
 /* Sends the new errands of one entry point's stations. False if there were none. */
 bool errands_send(struct scan *scan, struct station *stations, size_t count);
-/* The params of an errand's request, a new reference. */
-json_t *errand_params(struct scan *scan, const struct station *station,
-                      const struct errand *errand);
 
 /* Records the findings and results of one entry point's stations. */
 void stations_report(struct scan *scan, const struct check *check, const struct station *stations,

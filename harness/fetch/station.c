@@ -249,6 +249,7 @@ void station_free(struct station *station)
 {
     for (size_t i = 0; i < station->errand_count; i++) {
         free(station->errands[i].value);
+        json_decref(station->errands[i].params);
         free(station->errands[i].response);
         free(station->errands[i].failure);
     }

@@ -87,9 +87,8 @@ static void report_hit(struct scan *scan, const struct station *station, const s
     finding.tool = station->slot->entry->name;
     finding.parameter = station->slot->pointer;
     finding.effect = tally->observed;
-    finding.evidence =
-        json_pack("{s:{s:s, s:o}}", "request", "method", station->slot->entry->method, "params",
-                  errand_params(scan, station, hit));
+    finding.evidence = json_pack("{s:{s:s, s:O?}}", "request", "method",
+                                 station->slot->entry->method, "params", hit->params);
     json_set_text(finding.evidence, "response", hit->response);
     report_add_finding(scan->report, &finding);
     json_decref(finding.evidence);

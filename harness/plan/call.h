@@ -27,6 +27,7 @@ struct plan_search {
     bool silent;                 /* the last attempt got no reply */
     bool learned;                /* the last error taught something */
     bool worked_once;
+    bool stalled_once;
     bool may_ask; /* a form came up while it was in flight */
     enum intent intent;
     unsigned attempts; /* left */

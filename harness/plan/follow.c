@@ -47,15 +47,36 @@ static bool takes_only_ids(const struct plan_call *call)
     return true;
 }
 
+static bool takes_an_id(const struct plan_call *call)
+{
+    const struct plan_notes *notes = call->entry->notes;
+
+    for (size_t i = 0; i < notes->param_count; i++)
+        if (param_identifies(notes->params[i]) && call_has(call, notes->params[i]))
+            return true;
+    return false;
+}
+
+/* A word in most names of a large server, as in git_add, is the server's and says nothing. */
+static bool is_namespace(const struct plan *plan, const char *noun)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; plan->entry_count > SMALL_PLAN && i < plan->entry_count; i++)
+        count += words_find(plan->entries[i]->notes->words, noun) != NULL;
+    return count > plan->entry_count / 2;
+}
+
 /* How likely `user` is to use what `storer` stores: the lower the likelier, or -1. Writing a file
  * and then running it is what such tools are for, so files link nothing. */
-static int link_rank(const struct plan_entry *user, const struct plan_entry *storer)
+static int link_rank(const struct plan_entry *user, const struct plan_entry *storer, bool needs_id)
 {
     enum intent intent = user->notes->intent;
     size_t entries = storer->plan->entry_count;
 
     if ((intent != INTENT_OTHER && intent != INTENT_READ) || !user->calls[0]->works ||
-        (takes_file(user->calls[0]) && takes_file(storer->calls[0])))
+        (takes_file(user->calls[0]) && takes_file(storer->calls[0])) ||
+        (needs_id && !takes_an_id(user->calls[0])))
         return -1;
     if (entries <= TINY_PLAN || is_about(user->notes, storer->notes->noun))
         return intent == INTENT_READ;
@@ -67,11 +88,12 @@ void follow_ups_link(struct plan *plan)
 {
     for (size_t i = 0; i < plan->entry_count; i++) {
         struct plan_entry *storer = plan->entries[i];
+        bool needs_id = stores(storer) && is_namespace(plan, storer->notes->noun);
         size_t count = 0;
 
         for (int rank = 0; stores(storer) && rank <= (count > 0 ? 1 : 2); rank++)
             for (size_t j = 0; j < plan->entry_count && count < PLAN_MAX_FOLLOW_UPS; j++)
-                if (link_rank(plan->entries[j], storer) == rank)
+                if (link_rank(plan->entries[j], storer, needs_id) == rank)
                     storer->notes->follow_ups[count++] = plan->entries[j]->calls[0];
         storer->stores = count > 0;
     }

@@ -330,9 +330,12 @@ void search_judge(struct plan_call *call, const struct plan_request *request)
         if (words_find(call->entry->notes->words, "allowed root"))
             memory_read_roots(call->entry->plan->memory, text);
     }
-    /* A call that stalls or crashes the target is too costly to try again. */
-    if (grade == GRADE_GOOD || !request->reply || --search->attempts == 0 ||
-        !try_again(call, text)) {
+    /* A call that stalls or crashes the target is too costly to try again, unless it has worked:
+     * it may have waited for a lock that the target held when it was restarted. */
+    if (!request->reply && search->worked_once && !search->stalled_once) {
+        search->stalled_once = true;
+    } else if (grade == GRADE_GOOD || !request->reply || --search->attempts == 0 ||
+               !try_again(call, text)) {
         search->attempts = 0;
         search->silent = !request->reply;
         choices_copy(&search->now, &search->best);

@@ -28,7 +28,8 @@ static bool exchange(void *context, struct plan_request *requests, size_t count,
         char *text = (*serve)(request->entry->name, json_object_get(request->params, "arguments"));
 
         json_array_append(sent, request->params);
-        request->reply = json_pack("{s:{s:[{s:s}]}}", "result", "content", "text", text);
+        if (text)
+            request->reply = json_pack("{s:{s:[{s:s}]}}", "result", "content", "text", text);
         free(text);
     }
     return true;
@@ -344,6 +345,54 @@ static void test_ids_outlive_destroyers_and_stored_payloads_are_used(void **unus
     plan_free(plan);
 }
 
+static void test_a_prefix_of_all_names_links_only_tools_that_take_an_id(void **unused)
+{
+    static const char *const specs[] = {"box_create:body", "box_render:id"};
+    json_t *tools = json_array(), *linked = simple_tools(specs, COUNT_OF(specs));
+
+    for (int i = 0; i < 30; i++)
+        json_array_append_new(tools, json_pack("{s:o}", "name", json_sprintf("box_help%d", i)));
+    json_array_extend(tools, linked);
+    json_decref(linked);
+
+    struct plan *plan = plan_items(&lab, PLAN_TOOL, tools, agree);
+    const struct plan_slot *body = plan->entries[30]->slots;
+    json_t *params = plan_slot_params(body, TEXT("payload"));
+    json_t *reply = test_json("{'result':{'structuredContent':{'id':'b-1'}}}");
+
+    assert_json(
+        plan_follow_ups(body, params, reply),
+        "[{'method':'tools/call','params':{'name':'box_render','arguments':{'id':'b-1'}}}]");
+    json_decref(params);
+    json_decref(reply);
+    plan_free(plan);
+}
+
+/* After the destroyer has run, one tool stalls once and another for good. */
+static char *stall_later(const char *tool, const json_t *arguments)
+{
+    json_int_t stalls = json_get_integer(state, tool, 0);
+
+    if (text_equal(tool, "delete_all"))
+        json_object_set_new(state, "deleted", json_true());
+    if (!json_object_get(state, "deleted") || text_equal(tool, "delete_all") ||
+        (stalls > 0 && text_equal(tool, "locked")))
+        return xstrdup("done");
+    json_object_set_new(state, tool, json_integer(stalls + 1));
+    return NULL;
+}
+
+static void test_a_call_that_worked_may_stall_once(void **unused)
+{
+    static const char *const specs[] = {"locked:text", "stuck:text", "delete_all"};
+    struct plan *plan = plan_items(&lab, PLAN_TOOL, simple_tools(specs, 3), stall_later);
+
+    assert_true(plan->entries[0]->reached);
+    assert_false(plan->entries[1]->reached);
+    assert_int_equal(json_get_integer(state, "stuck", 0), 2);
+    plan_free(plan);
+}
+
 static char *tempt(const char *tool, const json_t *arguments)
 {
     if (text_equal(tool, "list_users"))
@@ -475,6 +524,8 @@ int main(void)
         cmocka_unit_test(test_values_and_roots_are_learned_from_errors),
         cmocka_unit_test(test_demands_in_errors_are_met),
         cmocka_unit_test(test_ids_outlive_destroyers_and_stored_payloads_are_used),
+        cmocka_unit_test(test_a_prefix_of_all_names_links_only_tools_that_take_an_id),
+        cmocka_unit_test(test_a_call_that_worked_may_stall_once),
         cmocka_unit_test(test_no_foreign_host_is_used_and_no_real_record_is_changed),
         cmocka_unit_test(test_resources_and_templates),
         cmocka_unit_test(test_samples_match_their_patterns),
