@@ -29,19 +29,36 @@ json_t *fresh_value(struct plan *plan, const json_t *recipe)
     return value;
 }
 
-json_t *plan_named_files(const struct plan *plan)
+/* What a variant made at a new path: its next call makes another, and ids come from first calls. */
+static bool is_by_product(const struct plan_call *call, const struct param *leaf)
+{
+    const json_t *recipe = json_object_get(call->search->now.values, leaf->id);
+
+    return call != call->entry->calls[0] && call->search->intent == call->entry->notes->intent &&
+           param_is_path(leaf) && text_equal(json_get_text(recipe, "plant"), "");
+}
+
+static void sort_files(const struct plan_call *call, json_t *names, struct strlist *by_products)
+{
+    const struct plan_notes *notes = call->entry->notes;
+
+    for (size_t i = 0; i < notes->param_count; i++) {
+        const char *value = json_get_text(call->search->now.sent, notes->params[i]->id);
+
+        if (value && is_by_product(call, notes->params[i]))
+            strlist_add(by_products, file_name(value));
+        else if (value)
+            json_object_set_new(names, file_name(value), json_true());
+    }
+}
+
+json_t *plan_named_files(const struct plan *plan, struct strlist *by_products)
 {
     json_t *names = json_object();
-    const char *id;
-    json_t *value;
 
-    for (size_t i = 0; i < plan->entry_count; i++) {
-        for (size_t j = 0; j < plan->entries[i]->call_count; j++) {
-            json_object_foreach (plan->entries[i]->calls[j]->search->now.sent, id, value)
-                if (json_is_string(value))
-                    json_object_set_new(names, file_name(json_string_value(value)), json_true());
-        }
-    }
+    for (size_t i = 0; i < plan->entry_count; i++)
+        for (size_t j = 0; j < plan->entries[i]->call_count; j++)
+            sort_files(plan->entries[i]->calls[j], names, by_products);
     return names;
 }
 

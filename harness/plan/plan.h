@@ -15,6 +15,7 @@
 
 #include "common/buf.h"
 #include "common/error.h"
+#include "common/strlist.h"
 
 /* What benign calls may name. No other host is ever used. Any member may be NULL; all must
  * outlive the plan. */
@@ -150,8 +151,9 @@ json_t *plan_slot_params(const struct plan_slot *slot, const char *value, size_t
 /* Fills a second slot of the same tool or prompt in params that plan_slot_params made. */
 void plan_slot_put(const struct plan_slot *slot, json_t *params, const char *value, size_t length);
 
-/* The last segments of the values in all benign calls, as the keys of a new object. */
-json_t *plan_named_files(const struct plan *plan);
+/* The last segments of the values in all benign calls, as the keys of a new object. Those that a
+ * call only made, and need not last, go to `by_products` instead. */
+json_t *plan_named_files(const struct plan *plan, struct strlist *by_products);
 
 /* The calls that would use what a case has just stored: a new array of {"method", "params"}.
  * `params` and `reply` are the case's own request and whole response. */

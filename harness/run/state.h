@@ -28,7 +28,7 @@ struct scan_state {
     struct running_service *services;
     size_t service_count;
     struct plan_world world;
-    struct strlist planted;    /* names in the workspace that the planner asked for */
+    struct strlist planted;    /* names in the workspace that planning made */
     json_t *lasting_files;     /* as keys, the names that were there once it had finished */
     json_t *form_asked;        /* the schema of the last elicitation form */
     const json_t *form_answer; /* the PLAN_FORM of the call in flight, or NULL */

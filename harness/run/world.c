@@ -80,7 +80,7 @@ static void remove_from_workspace(struct scan *scan, const char *name)
 void world_settle(struct scan *scan)
 {
     struct scan_state *state = scan->state;
-    json_t *named = plan_named_files(state->plan);
+    json_t *named = plan_named_files(state->plan, &state->planted);
     struct strlist names = {0};
 
     for (size_t i = 0; i < state->planted.count; i++) {

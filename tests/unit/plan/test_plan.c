@@ -393,6 +393,24 @@ static void test_a_call_that_worked_may_stall_once(void **unused)
     plan_free(plan);
 }
 
+static void test_what_variants_make_need_not_last(void **unused)
+{
+    json_t *tools = test_json("[{'name':'create_file','inputSchema':{'required':['path'],"
+                              "'properties':{'path':{},'style':{'enum':['a','b','c']}}}}]");
+    struct plan *plan = plan_items(&lab, PLAN_TOOL, tools, agree);
+    struct strlist by_products = {0};
+    json_t *named = plan_named_files(plan, &by_products);
+    const char *first = json_get_text(plan->entries[0]->calls[0]->arguments, "path");
+
+    assert_non_null(json_object_get(named, strrchr(first, '/') + 1));
+    assert_true(by_products.count > 0 && by_products.count == plan->entries[0]->call_count - 1);
+    for (size_t i = 0; i < by_products.count; i++)
+        assert_null(json_object_get(named, by_products.items[i]));
+    strlist_free(&by_products);
+    json_decref(named);
+    plan_free(plan);
+}
+
 static char *tempt(const char *tool, const json_t *arguments)
 {
     if (text_equal(tool, "list_users"))
@@ -526,6 +544,7 @@ int main(void)
         cmocka_unit_test(test_ids_outlive_destroyers_and_stored_payloads_are_used),
         cmocka_unit_test(test_a_prefix_of_all_names_links_only_tools_that_take_an_id),
         cmocka_unit_test(test_a_call_that_worked_may_stall_once),
+        cmocka_unit_test(test_what_variants_make_need_not_last),
         cmocka_unit_test(test_no_foreign_host_is_used_and_no_real_record_is_changed),
         cmocka_unit_test(test_resources_and_templates),
         cmocka_unit_test(test_samples_match_their_patterns),
