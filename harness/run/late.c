@@ -17,6 +17,7 @@
 /* Looks in a row that must find it idle: work passes from thread to thread between two reads. */
 #define IDLE_LOOKS 5
 #define ASLEEP_LOOKS 20
+#define REST_LOOK_MS 10
 #define MAX_PROCESS_DEPTH 32
 /* For `within_ms`: only a thread that runs counts. */
 #define NO_TIMERS (-1)
@@ -110,6 +111,16 @@ static bool is_busy(const char *process, int depth, int within_ms)
 bool scan_target_only_waits(const struct scan *scan)
 {
     return scan->lab && !is_busy("self", 0, NO_TIMERS);
+}
+
+void scan_await_rest(const struct scan *scan)
+{
+    int64_t deadline = clock_ms() + scan->options->call_timeout_ms / 10;
+
+    for (int idle_looks = 0; idle_looks < IDLE_LOOKS && clock_until(deadline) > 0;) {
+        clock_sleep_ms(REST_LOOK_MS);
+        idle_looks = scan_target_only_waits(scan) ? idle_looks + 1 : 0;
+    }
 }
 
 void scan_await_answer(struct scan *scan, struct call *call)

@@ -64,6 +64,8 @@ bool scan_responds_within(struct scan *scan, int timeout_ms);
 
 /* late.c: whether no thread of the target is running or ready to run. False outside a lab. */
 bool scan_target_only_waits(const struct scan *scan);
+/* Waits a little for that to hold. */
+void scan_await_rest(const struct scan *scan);
 
 /* world.c */
 /* Tells the planner what benign calls may name. */

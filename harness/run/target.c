@@ -273,6 +273,9 @@ bool scan_restart_unlisted(struct scan *scan)
         scan_fail(scan, "the target had to be restarted more than %d times", MAX_RESTARTS);
     if (scan->ended)
         return false;
+    /* Killed while it saves, a target leaves a lock or half a file for its next start. */
+    if (scan->lab && !limit && client_alive(scan->client))
+        scan_await_rest(scan);
     if (!target_connect(scan, &error))
         target_failed(scan, "the target did not come back", &error);
     return !scan->ended;

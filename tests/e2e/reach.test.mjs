@@ -49,6 +49,11 @@ test('tools get real documents and a remote, and no payload stays set', async ()
   assert.deepEqual([...new Set(statuses.map((each) => each.verdict))], ['pass']);
 });
 
+test('a server may finish saving before it is restarted', async () => {
+  const result = await scan(['sql-injection'], '--', 'node', 'saves-late.mjs');
+  assert.equal(toolsReached(result), '2 of 2', result.output);
+});
+
 const CHROMIUM = '/usr/bin/chromium';
 
 test(
