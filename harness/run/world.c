@@ -79,6 +79,9 @@ static void remove_from_workspace(struct scan *scan, const char *name)
 
 void world_settle(struct scan *scan)
 {
+    if (!scan->lab)
+        return;
+
     struct scan_state *state = scan->state;
     json_t *named = plan_named_files(state->plan, &state->planted);
     struct strlist names = {0};
@@ -90,8 +93,7 @@ void world_settle(struct scan *scan)
     strlist_free(&state->planted);
     json_decref(named);
     state->lasting_files = json_object();
-    if (scan->lab)
-        lab_list(scan->lab, LAB_WORKSPACE, &names);
+    lab_list(scan->lab, LAB_WORKSPACE, &names);
     for (size_t i = 0; i < names.count; i++)
         json_object_set_new_nocheck(state->lasting_files, names.items[i], json_true());
     strlist_free(&names);
@@ -110,7 +112,7 @@ void scan_tidy_workspace(struct scan *scan)
 {
     struct strlist names = {0};
 
-    if (scan->lab && scan->state->lasting_files)
+    if (scan->state->lasting_files)
         lab_list(scan->lab, LAB_WORKSPACE, &names);
     for (size_t i = 0; i < names.count; i++) {
         if (comes_from_a_case(names.items[i]) &&

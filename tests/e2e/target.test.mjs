@@ -84,6 +84,16 @@ test('every check keeps to the listed tools, and no credential is shown', async 
   assert.ok(!`${result.output}${written}`.includes(SECRET));
 });
 
+test('a tool that makes a file under each of its options is scanned to the end', async (t) => {
+  const properties = { path: { type: 'string' }, style: { enum: ['plain', 'fancy'] } };
+  const tools = { create_file: tool({ properties, required: ['path'] }, () => 'done') };
+  const server = await serveHttp({ tools, eras: ['modern'] });
+  t.after(() => server.close());
+  const url = `${originOf(server)}/mcp`;
+  const result = await scan({ url, canaries, tools: ['create_file'], arguments: undefined });
+  assert.equal(result.code, 0, result.output);
+});
+
 test('with no tools listed, or in a dry run, none is called', async (t) => {
   const { log, url } = await deploy(t);
   await scan({ url, tools: undefined }, []);
