@@ -3,6 +3,7 @@
 #include "common/buf.h"
 #include "common/strlist.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -130,6 +131,12 @@ char *text_shorten(const char *text, size_t limit)
     while (kept > 0 && ((unsigned char)text[kept] & 0xc0) == 0x80)
         kept--;
     return xasprintf("%.*s%s", (int)kept, text, ellipsis);
+}
+
+void text_lower(char *text)
+{
+    for (; *text; text++)
+        *text = (char)tolower((unsigned char)*text);
 }
 
 char *text_replace(const char *text, const char *old, const char *replacement)

@@ -23,6 +23,8 @@ NEVER_NULL char *text_printable(const char *text);
 NEVER_NULL char *text_printable_lines(const char *text);
 /* At most `limit` bytes, cut between characters, with an ellipsis after a cut. */
 NEVER_NULL char *text_shorten(const char *text, size_t limit);
+/* In place, and only ASCII letters. */
+void text_lower(char *text);
 NEVER_NULL char *text_replace(const char *text, const char *old, const char *replacement);
 /* One word of a POSIX shell command, quoted only if it must be. */
 NEVER_NULL char *text_shell_word(const char *text);

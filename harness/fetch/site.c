@@ -4,7 +4,6 @@
 #include "common/text.h"
 #include "harness/witness/network.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -48,8 +47,7 @@ static void add_match(const char *text, const struct span *spans, struct site si
              (int)spans[HOST].length, text + spans[HOST].start);
     snprintf(site.folder, sizeof(site.folder), "%.*s", (int)spans[FOLDER].length,
              text + spans[FOLDER].start);
-    for (char *at = site.host; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    text_lower(site.host);
     if (text_ends_with(site.host, NETWORK_ZONE) || case_id_find(site.host, id))
         return;
     add_site(site, sites, count);

@@ -236,8 +236,7 @@ const char *document_type_in(const char *text)
 
         char *name = xstrndup(at, length);
 
-        for (char *letter = name; *letter; letter++)
-            *letter = (char)tolower((unsigned char)*letter);
+        text_lower(name);
         for (size_t i = 0; i < COUNT_OF(documents) && !extension; i++)
             extension = words_find(name, documents[i].names) ? documents[i].extension : NULL;
         free(name);

@@ -15,12 +15,12 @@ static bool stores(const struct plan_entry *entry)
            (entry->notes->intent == INTENT_CREATE || entry->notes->intent == INTENT_CHANGE);
 }
 
-static bool takes_file(const struct plan_call *call)
+static bool takes(const struct plan_call *call, bool (*is_kind)(const struct param *))
 {
     const struct plan_notes *notes = call->entry->notes;
 
     for (size_t i = 0; i < notes->param_count; i++)
-        if (param_is_path(notes->params[i]) && call_has(call, notes->params[i]))
+        if (is_kind(notes->params[i]) && call_has(call, notes->params[i]))
             return true;
     return false;
 }
@@ -47,16 +47,6 @@ static bool takes_only_ids(const struct plan_call *call)
     return true;
 }
 
-static bool takes_an_id(const struct plan_call *call)
-{
-    const struct plan_notes *notes = call->entry->notes;
-
-    for (size_t i = 0; i < notes->param_count; i++)
-        if (param_identifies(notes->params[i]) && call_has(call, notes->params[i]))
-            return true;
-    return false;
-}
-
 /* A word in most names of a large server, as in git_add, is the server's and says nothing. */
 static bool is_namespace(const struct plan *plan, const char *noun)
 {
@@ -75,8 +65,8 @@ static int link_rank(const struct plan_entry *user, const struct plan_entry *sto
     size_t entries = storer->plan->entry_count;
 
     if ((intent != INTENT_OTHER && intent != INTENT_READ) || !user->calls[0]->works ||
-        (takes_file(user->calls[0]) && takes_file(storer->calls[0])) ||
-        (needs_id && !takes_an_id(user->calls[0])))
+        (takes(user->calls[0], param_is_path) && takes(storer->calls[0], param_is_path)) ||
+        (needs_id && !takes(user->calls[0], param_identifies)))
         return -1;
     if (entries <= TINY_PLAN || is_about(user->notes, storer->notes->noun))
         return intent == INTENT_READ;

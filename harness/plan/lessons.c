@@ -299,15 +299,15 @@ static json_t *listed_in(const char *text)
     return values;
 }
 
+#define NOT_THERE "(?:file|path|directory) (?:not found|does not exist)"
+
 static void learn_role(struct param *leaf, const char *text, const char *sent,
                        const char *workspace)
 {
     static struct finder url = {"(?:invalid|valid|parse|absolute) ur[li]\\b"};
-    static struct finder path = {"ENOENT|no such file|(?:file|path|directory) (?:not found|does "
-                                 "not exist)|outside (?:the )?allowed"};
-    static struct finder absent = {"(?:file|path|directory) (?:not found|does not exist)"};
-    static struct finder missing = {
-        "(?:file|path|directory) (?:not found|does not exist)|no such file"};
+    static struct finder path = {"ENOENT|no such file|" NOT_THERE "|outside (?:the )?allowed"};
+    static struct finder absent = {NOT_THERE};
+    static struct finder missing = {NOT_THERE "|no such file"};
     static struct finder extension = {"(?:must|only|expected|extension)[^\\n/]*?[ '\"*](\\.\\w+)"};
     json_t *matches = finder_all(&extension, text);
 

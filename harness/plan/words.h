@@ -23,9 +23,9 @@ enum intent {
 
 enum intent words_intent(const char *words);
 /* The same for a value of an enum. */
+enum intent value_intent(const json_t *value);
 /* If the name has no known verb, a description that starts "Creates" or the like counts. */
 enum intent tool_intent(const char *words, const char *description);
-enum intent value_intent(const json_t *value);
 /* What it does it to: "note" for "create note" and for "note create". May be "". */
 NEVER_NULL char *words_noun(const char *words);
 

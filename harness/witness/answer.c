@@ -6,7 +6,6 @@
 #include "common/text.h"
 #include "harness/witness/redirect.h"
 
-#include <ctype.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/keyvalq_struct.h>
@@ -49,8 +48,7 @@ static void add_headers(struct evhttp_request *request, bool keep_credentials, j
 
     for (; header; header = header->next.tqe_next) {
         char *name = text_printable(header->key);
-        for (char *at = name; *at; at++)
-            *at = (char)tolower((unsigned char)*at);
+        text_lower(name);
         bool secret = *header->value && is_credential(name);
         if (secret) {
             sha256_hex(header->value, strlen(header->value), digest);
